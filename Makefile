@@ -1,0 +1,58 @@
+# `make` builds build/wavegate. SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
+
+VERSION   := 0.1.0
+LIBRARIES := libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash
+
+CFLAGS ?= -O2 -g
+ifdef SANITIZE
+BUILD  := build/sanitize
+CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+else
+BUILD     := build
+ALLOCATOR := -Wl,--push-state,--no-as-needed -lmimalloc -Wl,--pop-state
+endif
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+            -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
+LANGUAGE  = -std=gnu11 -D_GNU_SOURCE -DWAVEGATE_VERSION='"$(VERSION)"' -I. \
+            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+LDLIBS    = $(shell pkg-config --libs $(LIBRARIES)) -lm -pthread
+
+MAIN         := gateway/commands/main.c
+SOURCES      := $(filter-out $(MAIN),$(sort $(shell find codec gateway sources sinks -name '*.c')))
+UNIT_TESTS   := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(wildcard test/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
+objects       = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+
+.PHONY: all unit clean
+.SECONDARY:
+
+all: $(BUILD)/wavegate
+
+$(BUILD)/wavegate: $(call objects,$(MAIN)) $(BUILD)/libwavegate.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ALLOCATOR) $(LDLIBS)
+
+$(BUILD)/libwavegate.a: $(call objects,$(SOURCES))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/unit/support.a: $(call objects,$(UNIT_SUPPORT))
+	@mkdir -p $(@D)
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/objects/test/unit/%.o $(BUILD)/unit/support.a $(BUILD)/libwavegate.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit 1; done
+
+clean:
+	rm -rf build
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

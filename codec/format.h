@@ -1,0 +1,110 @@
+/* A format turns bytes into rows and back. Decoders and encoders are planned once for a schema, and do no I/O. */
+#pragma once
+
+#include "codec/batch.h"
+
+#define DEFAULT_MAX_TUPLE_SIZE (16 * MIB)
+
+/* Zero is the default throughout. A format ignores what does not apply to it. */
+struct format_options {
+    bool message;          /* each record travels alone, as in Kafka: no line end is written */
+    bool punctuations;     /* windows and the final punctuation are in the data */
+    bool delay_field;      /* each record starts with a delay, which is dropped when read and written as 0 */
+    bool unquoted_strings; /* spl_csv */
+    char separator;
+    char eol_marker[3];
+    size_t block_size;
+    size_t max_tuple_size;
+};
+
+enum input_end {
+    INPUT_CONTINUES,  /* more bytes may follow */
+    INPUT_ENDS,       /* nothing follows: an unfinished record is a ROW_BAD */
+    INPUT_IS_MESSAGE, /* exactly one record: anything else is a ROW_BAD, and the result is always DECODE_ROW */
+};
+
+enum decode_result {
+    DECODE_ROW,     /* `row` is set but for its origin, and `row->raw` is the bytes that it used up */
+    DECODE_SHORT,   /* nothing was used up: call again with the same bytes and more */
+    DECODE_CORRUPT, /* the next record cannot be found, so the stream is lost; `err` says why */
+};
+
+/* The first member of each format's own decoder. */
+struct decoder {
+    const struct format *format;
+    struct schema *schema;
+    struct format_options options;
+    /* A flag for each column, or NULL for all. The others are stepped over, and their values left unset. The owner
+     * may change it between rows. */
+    const bool *wanted;
+    unsigned references;
+    struct arena plan;
+};
+
+/* The first member of each format's own encoder. */
+struct encoder {
+    const struct format *format;
+    struct schema *schema;
+    struct format_options options;
+    struct arena plan;
+};
+
+struct format {
+    const char *name;
+
+    /* The decoder arrives zeroed but for its first member. Planning fails on a schema that the format cannot hold. */
+    size_t decoder_size;
+    bool (*plan_decoder)(struct decoder *decoder, struct error *err);
+    enum decode_result (*decode)(struct decoder *decoder, struct bytes input, enum input_end end, struct arena *arena,
+                                 struct row *row, struct error *err);
+    void (*free_decoder)(struct decoder *decoder); /* optional: for what is not in `plan` */
+
+    size_t encoder_size;
+    bool (*plan_encoder)(struct encoder *encoder, struct error *err);
+    bool (*encode)(struct encoder *encoder, const struct value *values, struct buffer *out, struct error *err);
+    void (*encode_punctuation)(struct encoder *encoder, enum row_kind kind, struct buffer *out); /* optional */
+    void (*encode_header)(struct encoder *encoder, struct buffer *out);                          /* optional */
+    void (*free_encoder)(struct encoder *encoder);                                               /* optional */
+};
+
+extern const struct format format_json;
+extern const struct format format_spl_bin;
+
+/* Every format, then NULL. */
+extern const struct format *const formats[];
+
+/* By name in any letter case; or NULL. */
+const struct format *format_find(const char *name);
+
+MUST_CHECK struct decoder *decoder_new(const struct format *format, struct schema *schema,
+                                       const struct format_options *options, struct error *err);
+
+/* Both accept NULL. */
+struct decoder *decoder_retain(struct decoder *decoder);
+void decoder_release(struct decoder *decoder);
+
+/* Decodes the record at the start of `input`, which is empty only as a message. Values point into `input` and `arena`.
+ * A record with a bad value, or any bad record whose end can be found, is a ROW_BAD. */
+MUST_CHECK static inline enum decode_result decode_row(struct decoder *decoder, struct bytes input, enum input_end end,
+                                                       struct arena *arena, struct row *row, struct error *err)
+{
+    return decoder->format->decode(decoder, input, end, arena, row, err);
+}
+
+MUST_CHECK struct encoder *encoder_new(const struct format *format, struct schema *schema,
+                                       const struct format_options *options, struct error *err);
+void encoder_free(struct encoder *encoder);
+
+/* Appends one record. If a value has no exact form in the format, `out` is left as it was and `err` has the column. */
+MUST_CHECK static inline bool encode_row(struct encoder *encoder, const struct value *values, struct buffer *out,
+                                         struct error *err)
+{
+    size_t before = out->size;
+    if (LIKELY(encoder->format->encode(encoder, values, out, err)))
+        return true;
+    out->size = before;
+    return false;
+}
+
+/* Appends a ROW_WINDOW or ROW_FINAL, if punctuations are on and the format has them. */
+void encode_punctuation(struct encoder *encoder, enum row_kind kind, struct buffer *out);

@@ -1,0 +1,99 @@
+/* SPL's types plus those that SQL needs, and the schema: a tuple type shared by reference. */
+#pragma once
+
+#include "codec/base/arena.h"
+#include "codec/base/error.h"
+
+enum { TYPE_MAX_DEPTH = 64 };
+
+#define TYPE_KINDS(X)           \
+    X(BOOLEAN, "boolean")       \
+    X(INT8, "int8")             \
+    X(INT16, "int16")           \
+    X(INT32, "int32")           \
+    X(INT64, "int64")           \
+    X(UINT8, "uint8")           \
+    X(UINT16, "uint16")         \
+    X(UINT32, "uint32")         \
+    X(UINT64, "uint64")         \
+    X(FLOAT32, "float32")       \
+    X(FLOAT64, "float64")       \
+    X(DECIMAL32, "decimal32")   \
+    X(DECIMAL64, "decimal64")   \
+    X(DECIMAL128, "decimal128") \
+    X(DECIMAL, "decimal")       \
+    X(COMPLEX32, "complex32")   \
+    X(COMPLEX64, "complex64")   \
+    X(TIMESTAMP, "timestamp")   \
+    X(DATE, "date")             \
+    X(TIME, "time")             \
+    X(DATETIME, "datetime")     \
+    X(RSTRING, "rstring")       \
+    X(USTRING, "ustring")       \
+    X(XML, "xml")               \
+    X(BLOB, "blob")             \
+    X(ENUM, "enum")             \
+    X(LIST, "list")             \
+    X(SET, "set")               \
+    X(MAP, "map")               \
+    X(TUPLE, "tuple")
+
+enum type_kind {
+#define X(id, word) TYPE_##id,
+    TYPE_KINDS(X)
+#undef X
+};
+
+/* optional<T> is T with `optional` set. */
+struct type {
+    enum type_kind kind;
+    bool optional;
+    uint32_t bound;             /* rstring, list, set, map; 0 is unbounded */
+    uint8_t precision, scale;   /* decimal(p,s). A bare `decimal` has precision 0: 38 digits at any scale */
+    const struct type *key;     /* map */
+    const struct type *element; /* list, set, and a map's values */
+    uint32_t count;             /* of `fields` or `names` */
+    const struct field *fields; /* tuple */
+    const char *const *names;   /* enum */
+    const char *xml_schema;     /* xml: what follows the keyword, as written; or NULL */
+};
+
+struct field {
+    const char *name;
+    const struct type *type;
+};
+
+const char *type_kind_name(enum type_kind kind);
+
+/* Parses any type string. The result lives in `arena`. */
+MUST_CHECK const struct type *type_parse(struct bytes text, struct arena *arena, struct error *err);
+
+/* Appends the canonical spelling. A name that is not an SPL identifier (a SQL column's) goes in double quotes. */
+void type_print(const struct type *type, struct buffer *out);
+
+/* The canonical spelling, in `arena`. */
+const char *type_text(const struct type *type, struct arena *arena);
+
+bool type_equal(const struct type *a, const struct type *b);
+
+/* The index of a tuple's field, or -1. */
+int type_find_field(const struct type *tuple, const char *name);
+
+/* Immutable. Whatever keeps a plan for a schema holds a reference, so comparing pointers tells that it still fits. */
+struct schema {
+    const struct type *tuple;
+    const char *text; /* canonical */
+    unsigned references;
+    struct arena arena;
+};
+
+MUST_CHECK struct schema *schema_parse(struct bytes text, struct error *err);
+
+/* Copies the fields and their types. Fails on no fields or a repeated name. */
+MUST_CHECK struct schema *schema_from_fields(const struct field *fields, size_t count, struct error *err);
+
+bool schema_equal(const struct schema *a, const struct schema *b);
+
+/* Both accept NULL. */
+struct schema *schema_retain(struct schema *schema);
+void schema_release(struct schema *schema);

@@ -1,0 +1,46 @@
+/* A configuration file, parsed and checked. It never changes, and outlives the jobs that run from it. */
+#pragma once
+
+#include "gateway/config/option.h"
+#include "gateway/core/log.h"
+
+enum wave_mark { MARK_NO, MARK_RECORD_COUNT, MARK_WINDOW_PUNCTUATIONS, MARK_END_OF_INPUT };
+
+struct source_config {
+    const struct source_type *type;
+    void *options;         /* what the type's table filled */
+    struct schema *schema; /* or NULL */
+    int64_t max_tuple_size;
+};
+
+struct output_config {
+    const char *name;
+    const struct sink_type *type;
+    void *options;
+    const char *reject_file_path; /* the job's, unless the output has its own */
+};
+
+struct job_config {
+    const char *name;
+    const char *state_dir; /* the job's own folder, inside the configuration's */
+    struct source_config source;
+    struct output_config *outputs;
+    size_t output_count;
+    enum wave_mark mark_end_of_wave;
+    int64_t record_count;
+    int64_t max_delay; /* FOREVER for marked waves, unless it was set */
+    const char *reject_file_path;
+    int64_t restart_after; /* FOREVER is never */
+};
+
+struct config {
+    const char *path;
+    const char *state_dir;
+    enum log_level log_level;
+    struct job_config *jobs;
+    size_t job_count;
+};
+
+/* The error starts with the file and line. */
+MUST_CHECK struct config *config_load(const char *path, struct error *err);
+void config_free(struct config *config);

@@ -1,0 +1,100 @@
+/* What the engine asks of a source. Each kind is one constant struct in sources/, named in sources/list.c.
+ *
+ * A position is a JSON object that only the source understands. It lies between two rows, and the rows between two
+ * positions are the same whenever they are read, though lanes may interleave differently. The engine never compares
+ * positions: to bring an output up to another, it reads from the one's position to the other's.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "gateway/config/config.h"
+
+/* The first member of each kind's own struct. */
+struct source {
+    const struct job_config *job;
+    const void *options;
+    const char *subject; /* for the log */
+    struct job *owner;
+};
+
+enum read_result {
+    READ_ROWS,   /* the batch has at least one */
+    READ_WAIT,   /* none yet: the source will call source_readable */
+    READ_FULL,   /* none, and it can take in no more until some are released; then it calls source_readable */
+    READ_END,    /* the input has ended, or `until` is reached */
+    READ_FAILED, /* see `err` */
+};
+
+enum source_edge { EDGE_START, EDGE_EARLIEST, EDGE_LATEST };
+
+struct source_type {
+    const char *name;
+    const char *help;
+    const struct option_spec *options;
+    size_t options_size;
+
+    /* Optional. Checks what the table cannot, such as a wave that could never end, and fills in the defaults that
+     * depend on other options. The job's own options are set; its outputs are not yet. */
+    bool (*check)(void *options, const struct job_config *job, const struct section *section, struct error *err);
+
+    /* The source arrives zeroed but for its first member. `create` does no I/O. After `destroy` the engine frees the
+     * struct and hears nothing more; cleaning up that takes time carries on under loop_hold. */
+    size_t size;
+    void (*create)(struct source *source);
+    void (*destroy)(struct source *source);
+
+    /* Gets ready to say where its edges are, then calls source_opened or source_failed. It is called again after every
+     * failure, and keeps whatever is still sound. `recorded` is where the job last noted that it stood, or NULL. */
+    void (*open)(struct source *source, const json_t *recorded);
+
+    /* Optional. Starts taking in rows that would otherwise be lost. Follows each `open`, except for `wavegate reset`.
+     */
+    void (*start_intake)(struct source *source);
+
+    /* A new position, as of `open`. EDGE_START is where a job with nothing stored begins. */
+    json_t *(*edge)(struct source *source, enum source_edge edge);
+
+    /* Reads on from `from`, and sets the cursor there. With `until`, reading ends at that position and not before.
+     * A position that the source no longer has is a failure, here or at a later `read`. */
+    bool (*seek)(struct source *source, const json_t *from, const json_t *until, struct error *err);
+
+    /* Fills an empty batch with rows of one schema, up to batch_is_full. The engine may hold it for a while. */
+    enum read_result (*read)(struct source *source, struct batch *batch, struct error *err);
+
+    /* Moves the cursor past `count` rows of a batch, from `first`. Every row read is passed once, in order. */
+    void (*advance)(struct source *source, const struct batch *batch, size_t first, size_t count);
+
+    /* The cursor, as a new position. */
+    json_t *(*position)(struct source *source);
+
+    /* Where a row came from, as a new object for people to read in the reject file. */
+    json_t *(*locate)(struct source *source, const struct row *row);
+
+    /* Optional. Makes the rows before the cursor safe from a power cut, then calls source_synced or source_failed. */
+    void (*sync)(struct source *source);
+
+    /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
+    void (*release)(struct source *source, const json_t *position);
+
+    /* Optional. Adds its own counters to a status object, such as "breaks" or "lag". */
+    void (*report)(struct source *source, json_t *counters);
+};
+
+/* Every kind, then NULL. */
+extern const struct source_type *const source_types[];
+
+/* A source calls these on the loop at any time, also from within a call by the engine, which acts on a later turn. */
+
+/* `identity` tells this source from any other that a job of the same name may have read. Positions are kept under it.
+ */
+void source_opened(struct source *source, const char *identity);
+void source_readable(struct source *source);
+void source_synced(struct source *source);
+
+/* After a transient error the engine opens the source again, with back-off. Any other fails the job, once the rows
+ * that `read` still gives have been delivered. */
+void source_failed(struct source *source, const struct error *err);
+
+/* Makes `decoder` the batch's, and has it step over the columns that the job does not use. Call it before decoding. */
+void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder);
