@@ -44,3 +44,8 @@ struct config {
 /* The error starts with the file and line. */
 MUST_CHECK struct config *config_load(const char *path, struct error *err);
 void config_free(struct config *config);
+
+/* For a source's `check`: refuses marked waves that could never end. `has_end` says that the input can end, and
+ * `has_windows` that it can carry window punctuations. */
+MUST_CHECK bool check_waves_can_end(const struct job_config *job, bool has_end, bool has_windows,
+                                    const struct section *section, struct error *err);

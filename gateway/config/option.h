@@ -54,6 +54,9 @@ struct option_spec {
     bool secret;                /* never shown, not even in an error about it */
     const char *const *choices; /* then NULL */
     const struct option_spec *group;
+    /* The member of `group` that a single value sets: with "enabled", `tls: off` is `tls: {enabled: off}`. The group's
+     * `fallback` is such a value, so an absent group can be off while `enabled` itself defaults to true. */
+    const char *shorthand;
     const char *help;
 };
 
