@@ -3,8 +3,9 @@
 
 #include "codec/base/arena.h"
 #include "codec/base/error.h"
+#include "codec/value.h"
 
-enum { TYPE_MAX_DEPTH = 64 };
+enum { TYPE_MAX_DEPTH = 64, TYPE_MAX_BOUND = INT32_MAX };
 
 #define TYPE_KINDS(X)           \
     X(BOOLEAN, "boolean")       \
@@ -65,6 +66,63 @@ struct field {
 
 const char *type_kind_name(enum type_kind kind);
 
+static inline bool type_is_signed(const struct type *type)
+{
+    return type->kind >= TYPE_INT8 && type->kind <= TYPE_INT64;
+}
+
+static inline bool type_is_unsigned(const struct type *type)
+{
+    return type->kind >= TYPE_UINT8 && type->kind <= TYPE_UINT64;
+}
+
+static inline bool type_is_integer(const struct type *type)
+{
+    return type_is_signed(type) || type_is_unsigned(type);
+}
+
+static inline bool type_is_float(const struct type *type)
+{
+    return type->kind == TYPE_FLOAT32 || type->kind == TYPE_FLOAT64;
+}
+
+static inline bool type_is_decimal(const struct type *type)
+{
+    return type->kind >= TYPE_DECIMAL32 && type->kind <= TYPE_DECIMAL;
+}
+
+static inline bool type_is_complex(const struct type *type)
+{
+    return type->kind == TYPE_COMPLEX32 || type->kind == TYPE_COMPLEX64;
+}
+
+static inline bool type_is_string(const struct type *type)
+{
+    return type->kind == TYPE_RSTRING || type->kind == TYPE_USTRING;
+}
+
+/* A list, set, map or tuple. */
+static inline bool type_is_composite(const struct type *type)
+{
+    return type->kind >= TYPE_LIST;
+}
+
+/* 8, 16, 32 or 64. */
+static inline unsigned type_integer_bits(const struct type *integer)
+{
+    return 8U << (integer->kind - (type_is_signed(integer) ? TYPE_INT8 : TYPE_UINT8));
+}
+
+/* The type of that kind with no bound or parameter, for a kind that needs none. */
+const struct type *type_plain(enum type_kind kind);
+
+/* A composite or complex value is an array of items: a map's are key, value, key, value... */
+size_t type_item_count(const struct type *type, const struct value *value);
+const struct type *type_of_item(const struct type *type, size_t index);
+
+/* Whether Streams can declare the type. It lacks date, time, datetime, decimal(p,s) and names that need quotes. */
+MUST_CHECK bool type_check_spl(const struct type *type, struct error *err);
+
 /* Parses any type string. The result lives in `arena`. */
 MUST_CHECK const struct type *type_parse(struct bytes text, struct arena *arena, struct error *err);
 
@@ -76,7 +134,7 @@ const char *type_text(const struct type *type, struct arena *arena);
 
 bool type_equal(const struct type *a, const struct type *b);
 
-/* The index of a tuple's field, or -1. */
+/* The index of a tuple's field, or -1. To look up many names, see name_index.h. */
 int type_find_field(const struct type *tuple, const char *name);
 
 /* Immutable. Whatever keeps a plan for a schema holds a reference, so comparing pointers tells that it still fits. */

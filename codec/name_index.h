@@ -1,0 +1,29 @@
+/* Finds a tuple's field or an enum's name in logarithmic time. */
+#pragma once
+
+#include "codec/type.h"
+
+struct name_index {
+    struct indexed_name *sorted;
+    size_t count;
+};
+
+/* The index lives in `arena` and points to the type's names. */
+struct name_index name_index_of(const struct type *tuple_or_enum, struct arena *arena);
+
+/* The position of the name, or -1. */
+int name_index_find(const struct name_index *index, struct bytes name);
+
+/* The position of the only name that equals `name` when ASCII letter case is ignored, or -1. */
+int name_index_find_any_case(const struct name_index *index, struct bytes name);
+
+/* A name that occurs twice, or NULL. */
+const char *name_index_repeated(const struct name_index *index);
+
+static inline bool is_identifier_character(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+/* The size of the SPL identifier that `text` starts with, or 0. */
+size_t identifier_size(struct bytes text);
