@@ -24,7 +24,12 @@ UNIT_TESTS   := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(wildcard test/unit/te
 UNIT_SUPPORT := $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
 objects       = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
-.PHONY: all unit clean
+C_FILES ?= $(sort $(shell find codec gateway sources sinks test -name '*.[ch]'))
+CORES   := $(shell nproc)
+# Most end-to-end tests wait rather than compute, so there are more workers than cores.
+WORKERS ?= 6
+
+.PHONY: all demo test unit e2e lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -49,8 +54,41 @@ $(BUILD)/unit/support.a: $(call objects,$(UNIT_SUPPORT))
 $(BUILD)/unit/%: $(BUILD)/objects/test/unit/%.o $(BUILD)/unit/support.a $(BUILD)/libwavegate.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
+demo:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory -j$(CORES) all
+	$(BUILD)/wavegate demo
+
+test:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory -j$(CORES) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory unit e2e
+
 unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit 1; done
+
+e2e: all
+	SANITIZE=$(SANITIZE) scripts/python -m pytest --numprocesses $(WORKERS) --dist worksteal $(TESTS)
+
+lint:
+	@scripts/install-packages build lint
+	@clang-format --dry-run --Werror $(C_FILES)
+	scripts/python scripts/check_includes.py
+	scripts/python -m ruff check
+	scripts/python -m ruff format --check
+	scripts/python -m mypy
+	@$(MAKE) --no-print-directory tidy
+
+tidy:
+	@echo "clang-tidy: $(words $(filter %.c,$(C_FILES))) files"
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	    xargs -P $(CORES) -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) -fno-caret-diagnostics
+
+format:
+	@scripts/install-packages lint
+	@clang-format -i $(C_FILES)
+	scripts/python -m ruff check --select I --fix --quiet
+	scripts/python -m ruff format
 
 clean:
 	rm -rf build

@@ -1,0 +1,124 @@
+"""Fixtures for tests that drive the real binary. A whole test:
+
+    def test_rows_reach_kafka(gateway, kafka, tcp_sink):
+        application, topic = tcp_sink("tuple<int64 id>"), kafka.topic()
+        gateway.configure_job(application.options(), {"out": topic.options()})
+        gateway.start()
+        application.send([{"id": 1}, WINDOW])
+        application.finish()
+        assert gateway.wait() == 0
+        assert topic.wait_for_rows(1) == [{"id": 1}]
+
+Run some with `make e2e TESTS=test/e2e/test_waves.py`, or `scripts/python -m pytest -k NAME`.
+"""
+
+import contextlib
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from services import processes
+from services.kafka import Broker
+from support.gateway import Gateway
+from support.kafka import Kafka
+from support.proxy import KafkaProxy
+from support.streams import TcpSink, TcpSource
+
+SERVERS = "WAVEGATE_TEST_SERVERS"
+
+
+def pytest_configure(config):
+    """The first process owns the folder of the servers that all workers share, and ends them."""
+    if hasattr(config, "workerinput"):
+        return
+    folder = os.environ[SERVERS] = tempfile.mkdtemp(prefix="wavegate-servers-")
+
+    def end_servers():
+        for home in Path(folder).iterdir():
+            processes.kill(home)
+        shutil.rmtree(folder)
+
+    config.add_cleanup(end_servers)
+
+
+def shared_server(name, kind):
+    """The address in WAVEGATE_TEST_<NAME>, or else of a `kind(home)` that the first worker to ask starts."""
+    if address := os.environ.get(f"WAVEGATE_TEST_{name.upper()}"):
+        return address
+    home = Path(os.environ[SERVERS]) / name
+    with processes.locked(home):
+        if not (home / "address").exists():
+            server = kind(home)
+            server.start()
+            (home / "address").write_text(server.address)
+    return (home / "address").read_text()
+
+
+@pytest.fixture
+def closing():
+    """closing(thing) returns the thing, and closes it after the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture
+def new_gateway(tmp_path, closing):
+    """Makes a Gateway with a folder of its own. A crash or a sanitizer's report fails the test."""
+    numbers = itertools.count(1)
+    return lambda **options: closing(Gateway(tmp_path / f"gateway-{next(numbers)}", **options))
+
+
+@pytest.fixture
+def gateway(new_gateway):
+    return new_gateway()
+
+
+@pytest.fixture
+def tcp_sink(closing):
+    """Makes a stand-in that sends to the gateway: tcp_sink(schema, role="client", confirm_wire_format=True)."""
+    return lambda schema, **parameters: closing(TcpSink(schema, **parameters))
+
+
+@pytest.fixture
+def tcp_source(closing):
+    """Makes a stand-in that receives from the gateway, with the same parameters."""
+    return lambda schema, **parameters: closing(TcpSource(schema, **parameters))
+
+
+@pytest.fixture
+def kafka():
+    """The broker that all tests share. To reuse a running one, set WAVEGATE_TEST_KAFKA=host:port."""
+    cluster = Kafka(shared_server("kafka", Broker))
+    yield cluster
+    for topic in cluster.topics:
+        with contextlib.suppress(RuntimeError):  # The test may have deleted it.
+            topic.delete()
+
+
+@pytest.fixture
+def new_proxy(kafka, closing):
+    """Makes a KafkaProxy to the shared broker: topic.options(brokers=proxy.address)."""
+    return lambda: closing(KafkaProxy(kafka.address))
+
+
+@pytest.fixture
+def proxy(new_proxy):
+    return new_proxy()
+
+
+@pytest.fixture
+def private_broker(tmp_path):
+    """A Broker that the test may kill and start again; Kafka(private_broker.address) makes topics on it.
+
+    Each start costs ten seconds of processor time, so prefer `proxy`.
+    """
+    broker = Broker(tmp_path / "broker")
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.kill()
