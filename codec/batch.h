@@ -26,6 +26,7 @@ struct fault {
 
 struct row {
     enum row_kind kind;
+    bool ends_wave; /* the engine's to set */
     union {
         const struct value *values; /* ROW_DATA: one for each column */
         const struct fault *fault;  /* ROW_BAD */
@@ -33,6 +34,12 @@ struct row {
     struct bytes raw; /* the record as it arrived, if it arrived as bytes */
     struct origin origin;
 };
+
+/* Whether it is a row in the user's sense, which is counted and numbered. */
+static inline bool row_counts(const struct row *row)
+{
+    return row->kind == ROW_DATA || row->kind == ROW_BAD;
+}
 
 /* Makes `row` a ROW_BAD for the reason in `err`, which is copied. */
 void row_set_bad(struct row *row, struct arena *arena, const struct error *err);

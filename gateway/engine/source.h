@@ -21,7 +21,7 @@ struct source {
 enum read_result {
     READ_ROWS,   /* the batch has at least one */
     READ_WAIT,   /* none yet: the source will call source_readable */
-    READ_FULL,   /* none, and it can take in no more until some are released; then it calls source_readable */
+    READ_FULL,   /* none, and no room for more until some are released; `err` is the failure if none can be */
     READ_END,    /* the input has ended, or `until` is reached */
     READ_FAILED, /* see `err` */
 };
@@ -55,6 +55,9 @@ struct source_type {
     /* A new position, as of `open`. EDGE_START is where a job with nothing stored begins. */
     json_t *(*edge)(struct source *source, enum source_edge edge);
 
+    /* Optional. How many rows lie from one position to the other; negative if `to` is the earlier. */
+    int64_t (*distance)(struct source *source, const json_t *from, const json_t *to);
+
     /* Reads on from `from`, and sets the cursor there. With `until`, reading ends at that position and not before.
      * A position that the source no longer has is a failure, here or at a later `read`. */
     bool (*seek)(struct source *source, const json_t *from, const json_t *until, struct error *err);
@@ -71,7 +74,7 @@ struct source_type {
     /* Where a row came from, as a new object for people to read in the reject file. */
     json_t *(*locate)(struct source *source, const struct row *row);
 
-    /* Optional. Makes the rows before the cursor safe from a power cut, then calls source_synced or source_failed. */
+    /* Optional. Makes the rows before the cursor safe from a power cut, then calls source_synced. */
     void (*sync)(struct source *source);
 
     /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
@@ -90,7 +93,7 @@ extern const struct source_type *const source_types[];
  */
 void source_opened(struct source *source, const char *identity);
 void source_readable(struct source *source);
-void source_synced(struct source *source);
+void source_synced(struct source *source, const struct error *failure);
 
 /* After a transient error the engine opens the source again, with back-off. Any other fails the job, once the rows
  * that `read` still gives have been delivered. */

@@ -1,0 +1,279 @@
+#include "gateway/journal/journal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "gateway/core/blocking.h"
+#include "gateway/core/json.h"
+#include "gateway/journal/reader.h"
+#include "gateway/journal/writer.h"
+
+struct journal {
+    struct source *source; /* NULL if it was closed while loading */
+    int64_t max_size;
+    journal_room_fn *on_room;
+
+    struct segments segments;
+    struct journal_tail tail;
+    uint64_t recorded;
+    bool loaded;
+    struct error load_error;
+
+    struct journal_writer *writer; /* NULL while loading */
+    struct journal_reader reader;
+    struct journal_place cursor;
+    bool had_room;
+    bool sync_wanted;
+};
+
+static struct journal *journal_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct journalled_source, source)->journal;
+}
+
+static json_t *place_to_position(struct journal_place place)
+{
+    return allocated(json_pack("{s:I, s:I}", "sequence", (json_int_t)place.sequence, "rows", (json_int_t)place.rows));
+}
+
+static struct journal_place position_to_place(const json_t *position)
+{
+    return (struct journal_place){ (uint64_t)json_integer_at(position, "sequence"),
+                                   (uint64_t)json_integer_at(position, "rows") };
+}
+
+static struct journal_place earliest(const struct journal *journal)
+{
+    return journal->segments.count ? journal->segments.items[0].start : journal->segments.end;
+}
+
+static void on_changed(void *context)
+{
+    struct journal *journal = context;
+    bool had_room = journal->had_room;
+    journal->had_room = journal_has_room(journal);
+    if (had_room && writer_is_at_max_size(journal->writer))
+        log_debug(journal->source->subject, "the journal has reached journal_max_size: reading pauses");
+    source_readable(journal->source);
+    if (!had_room && journal->had_room)
+        journal->on_room(journal->source);
+}
+
+static void on_synced(void *context, const struct error *failure)
+{
+    struct journal *journal = context;
+    if (failure && !journal->sync_wanted)
+        source_failed(journal->source, failure);
+    if (journal->sync_wanted && (failure || writer_sync(journal->writer, journal->cursor.sequence))) {
+        journal->sync_wanted = false;
+        source_synced(journal->source, failure);
+    }
+}
+
+static const struct writer_events writer_events = { on_changed, on_synced };
+
+static void append(struct journal *journal, struct frame frame)
+{
+    writer_append(journal->writer, frame);
+    journal->had_room = journal_has_room(journal);
+}
+
+static void announce(struct journal *journal)
+{
+    char identity[32];
+    snprintf(identity, sizeof identity, "journal %016" PRIx64, journal->segments.id);
+    source_opened(journal->source, identity);
+}
+
+static void journal_free(struct journal *journal)
+{
+    if (journal->source)
+        CONTAINER_OF(journal->source, struct journalled_source, source)->journal = NULL;
+    if (journal->writer) {
+        writer_free(journal->writer);
+        reader_free(&journal->reader);
+    }
+    segments_free(&journal->segments);
+    free(journal);
+}
+
+static void load(void *context)
+{
+    struct journal *journal = context;
+    journal->loaded = segments_load(&journal->segments, &journal->tail, &journal->load_error);
+}
+
+static void on_loaded(void *context)
+{
+    struct journal *journal = context;
+    struct source *source = journal->source;
+    if (!source || !journal->loaded) {
+        if (source)
+            source_failed(source, &journal->load_error);
+        journal_free(journal);
+        return;
+    }
+    journal->writer = writer_new(&journal->segments, journal->max_size, source->subject, &writer_events, journal);
+    reader_init(&journal->reader, &journal->segments, source);
+    journal->had_room = journal_has_room(journal);
+    journal->tail.ended = journal->tail.ended && journal->recorded < journal->segments.end.sequence;
+    if (journal->tail.torn_size) {
+        log_warning(source->subject, "trimmed %jd bytes of an unfinished write from the end of the journal",
+                    (intmax_t)journal->tail.torn_size);
+        append(journal, (struct frame){ .kind = FRAME_GAP, .records = (uint32_t)journal->tail.torn_size });
+    }
+    announce(journal);
+}
+
+void journalled_open(struct source *source, const json_t *recorded, int64_t max_size, journal_room_fn *on_room)
+{
+    struct journal *journal = journal_of(source);
+    if (journal) {
+        if (journal->writer)
+            announce(journal);
+        return;
+    }
+    journal = CONTAINER_OF(source, struct journalled_source, source)->journal = NEW(struct journal);
+    *journal = (struct journal){
+        .source = source,
+        .max_size = max_size,
+        .on_room = on_room,
+        .segments.folder = xformat("%s/journal", source->job->state_dir),
+        .recorded = position_to_place(recorded).sequence,
+    };
+    blocking_call(load, on_loaded, journal);
+}
+
+void journalled_close(struct source *source)
+{
+    struct journal *journal = journal_of(source);
+    if (journal && journal->writer)
+        journal_free(journal);
+    else if (journal)
+        journal->source = NULL;
+}
+
+json_t *journalled_edge(struct source *source, enum source_edge edge)
+{
+    struct journal *journal = journal_of(source);
+    return place_to_position(edge == EDGE_LATEST ? journal->segments.end : earliest(journal));
+}
+
+int64_t journalled_distance(struct source *source, const json_t *from, const json_t *to)
+{
+    return (int64_t)(position_to_place(to).rows - position_to_place(from).rows);
+}
+
+bool journalled_seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
+{
+    struct journal *journal = journal_of(source);
+    struct journal_place start = position_to_place(from);
+    uint64_t stop = until ? position_to_place(until).sequence : start.sequence;
+    uint64_t first = earliest(journal).sequence;
+    uint64_t end = journal->segments.end.sequence;
+    if (start.sequence < first || start.sequence > end || stop > end)
+        return error_set(err,
+                         "an output stands at record %" PRIu64 ", but the journal goes from %" PRIu64 " to %" PRIu64
+                         "; choose where to go on with `wavegate reset`",
+                         start.sequence < first ? start.sequence : stop, first, end);
+    journal->cursor = start;
+    journal->sync_wanted = false;
+    reader_seek(&journal->reader, start.sequence, until ? stop : UINT64_MAX);
+    return true;
+}
+
+enum read_result journalled_read(struct source *source, struct batch *batch, struct error *err)
+{
+    struct journal *journal = journal_of(source);
+    enum read_result result = reader_read(&journal->reader, batch, err);
+    if (result != READ_WAIT || writer_is_stalled(journal->writer))
+        return result;
+    if (journal->tail.ended)
+        return READ_END;
+    if (!writer_is_at_max_size(journal->writer))
+        return READ_WAIT;
+    error_set(err,
+              "a wave does not fit in the journal: raise journal_max_size, now %" PRId64 " bytes, or end waves sooner",
+              journal->max_size);
+    return READ_FULL;
+}
+
+void journalled_advance(struct source *source, const struct batch *batch, size_t first, size_t count)
+{
+    struct journal *journal = journal_of(source);
+    uint64_t rows = 0;
+    for (size_t i = first; i < first + count; i++)
+        rows += row_counts(&batch->rows[i]);
+    journal->cursor.rows += rows;
+    if (count)
+        journal->cursor.sequence = batch->rows[first + count - 1].origin.offset + 1;
+}
+
+json_t *journalled_position(struct source *source)
+{
+    return place_to_position(journal_of(source)->cursor);
+}
+
+json_t *journalled_locate(struct source *source, const struct row *row)
+{
+    return allocated(json_pack("{s:I}", "sequence", (json_int_t)row->origin.offset));
+}
+
+void journalled_sync(struct source *source)
+{
+    struct journal *journal = journal_of(source);
+    journal->sync_wanted = true;
+    on_synced(journal, NULL);
+}
+
+void journalled_release(struct source *source, const json_t *position)
+{
+    writer_trim(journal_of(source)->writer, position_to_place(position).sequence);
+}
+
+bool journal_has_room(const struct journal *journal)
+{
+    return !writer_is_at_max_size(journal->writer) && !writer_is_stalled(journal->writer);
+}
+
+void journal_set_schema(struct journal *journal, struct schema *schema, const struct format_options *options)
+{
+    struct buffer layout = { 0 };
+    layout_print(schema, options, &layout);
+    append(journal, (struct frame){ .kind = FRAME_LAYOUT, .payload = buffer_bytes(&layout) });
+    buffer_free(&layout);
+}
+
+void journal_append(struct journal *journal, struct bytes records, size_t record_count, size_t tuple_count)
+{
+    append(journal, (struct frame){ .kind = FRAME_RECORDS,
+                                    .records = (uint32_t)record_count,
+                                    .rows = (uint32_t)tuple_count,
+                                    .payload = records });
+}
+
+void journal_append_bad(struct journal *journal, struct bytes raw, const struct error *err)
+{
+    struct buffer payload = { 0 };
+    buffer_append(&payload, err->column, strlen(err->column) + 1);
+    buffer_append(&payload, err->text, strlen(err->text) + 1);
+    buffer_append(&payload, raw.data, raw.size);
+    append(journal, (struct frame){ .kind = FRAME_BAD, .records = 1, .rows = 1, .payload = buffer_bytes(&payload) });
+    buffer_free(&payload);
+}
+
+void journal_append_end(struct journal *journal)
+{
+    journal->tail.ended = true;
+    append(journal, (struct frame){ .kind = FRAME_END, .records = 1 });
+}
+
+bool journal_has_ended(const struct journal *journal)
+{
+    return journal->tail.ended;
+}
+
+uint64_t journal_next_sequence(const struct journal *journal)
+{
+    return writer_next_place(journal->writer).sequence;
+}
