@@ -19,7 +19,7 @@ def run(*command: object, **options: Any) -> bytes:
     if done.returncode:
         output = (done.stdout + done.stderr)[-2000:].decode(errors="replace")
         raise RuntimeError(f"{command[0]} failed with exit code {done.returncode}:\n{output}")
-    return done.stdout
+    return bytes(done.stdout)
 
 
 @contextlib.contextmanager

@@ -59,7 +59,7 @@ class Topic:
         flags = ["-p", partition, "-K", rf"\x{after_key:02x}", "-D", rf"\x{after_value:02x}"]
         flags += [] if b"" in payloads else ["-Z"]
         flags += _each("-H", headers or {})
-        flags += _each("-X", {"partitioner": "murmur2_random", "enable.idempotence": "true", **(properties or {})})
+        flags += _each("-X", {"partitioner": "murmur2_random", "max.in.flight": 1, **(properties or {})})
         stream = b"".join(b"%b%c%b%c" % (key, after_key, value, after_value) for key, value in pairs)
         run(*self.kcat("-P", *flags), input=stream, timeout=PATIENCE)
 

@@ -20,7 +20,7 @@ INFINITY, NAN = 0b11110, 0b11111
 
 
 def _declet_value(declet: int) -> int:
-    p, q, r, s, t, u, v, w, x, y = f"{declet:010b}"
+    p, q, r, s, t, u, v, w, x, y = list(f"{declet:010b}")
     if v == "0":
         digits = (p + q + r, s + t + u, w + x + y)
     elif w + x != "11":
@@ -72,5 +72,5 @@ def encode_decimal(layout: Layout, text: str) -> bytes:
         combination = INFINITY if exponent == "F" else NAN
         low_exponent = (exponent == "N") << layout.exponent_bits - 1
     head = (sign << 5 | combination) << layout.exponent_bits | low_exponent
-    declets = sum(DECLET_OF_VALUE[tail // 1000**place % 1000] << 10 * place for place in range(layout.declets))
+    declets: int = sum(DECLET_OF_VALUE[tail // 1000**place % 1000] << 10 * place for place in range(layout.declets))
     return (head << 10 * layout.declets | declets).to_bytes(layout.size, "little")
