@@ -18,6 +18,7 @@ struct output_config {
     const struct sink_type *type;
     void *options;
     const char *reject_file_path; /* the job's, unless the output has its own */
+    const char *losses;           /* a line for each, from the type's `review`; NULL if the schema is not known */
 };
 
 struct job_config {

@@ -19,6 +19,7 @@ enum option_type {
     OPTION_LIST,     /* struct text_list; a single value is a list of one */
     OPTION_PAIRS,    /* struct pair_list, from a mapping of names to values, in order */
     OPTION_GROUP,    /* the struct that `group` describes, in place; its defaults apply even when it is absent */
+    OPTION_SECTION,  /* nothing: a mapping that the table's owner reads, such as a job's `source` */
 };
 
 struct address {

@@ -1,0 +1,49 @@
+#include "gateway/config/tables.h"
+
+static const char *const wave_mark_names[] = { "no", "record_count", "window_punctuations", "end_of_input", NULL };
+
+const struct option_spec top_level_options[] = {
+    { "state_dir", OPTION_PATH, offsetof(struct config, state_dir),
+      .help = "The folder for journals, positions and rejects. The default is `$STATE_DIRECTORY`, else "
+              "`wavegate-state` beside the configuration file." },
+    { "log_level", OPTION_CHOICE, offsetof(struct config, log_level), .fallback = "info", .choices = log_level_names,
+      .help = "The least serious kind of event that is logged." },
+    { "jobs", OPTION_SECTION, .required = true, .help = "Each job, under its name." },
+    { 0 },
+};
+
+const struct option_spec job_options[] = {
+    { "source", OPTION_SECTION, .required = true, .help = "Where the rows come from." },
+    { "outputs", OPTION_SECTION, .required = true, .help = "Each output, under its name." },
+    { "mark_end_of_wave", OPTION_CHOICE, offsetof(struct job_config, mark_end_of_wave), .fallback = "no",
+      .choices = wave_mark_names,
+      .help = "Where a wave, the unit of commit, ends. With `no` it ends wherever suits the gateway. The end of the "
+              "input always ends one." },
+    { "record_count", OPTION_INTEGER, offsetof(struct job_config, record_count), .fallback = "0", .min = "0",
+      .max = "999999999", .help = "The rows in a wave under `mark_end_of_wave: record_count`. 0 is no limit." },
+    { "max_delay", OPTION_DURATION, offsetof(struct job_config, max_delay),
+      .help = "A wave ends at most this long after its first row. The default is `100ms` under "
+              "`mark_end_of_wave: no`, and otherwise no limit." },
+    { "reject_file_path", OPTION_PATH, offsetof(struct job_config, reject_file_path),
+      .help = "The file for rows that are set aside. The default is `rejects.jsonl` in the job's folder under "
+              "`state_dir`." },
+    { "restart_after", OPTION_DURATION, offsetof(struct job_config, restart_after), .fallback = "1s", .min = "10ms",
+      .endless = "never",
+      .help = "The wait before a failed job starts again, while other jobs run or under `--service`. It doubles, up "
+              "to a minute, with each failure that follows no commit." },
+    { 0 },
+};
+
+const struct option_spec any_source_options[] = {
+    { "schema", OPTION_SCHEMA, offsetof(struct source_config, schema),
+      .help = "The type of the rows that arrive, such as `tuple<int64 id, rstring note>`." },
+    { "max_tuple_size", OPTION_SIZE, offsetof(struct source_config, max_tuple_size), .fallback = "16MiB", .min = "1",
+      .max = "1GiB", .help = "A larger row is refused." },
+    { 0 },
+};
+
+const struct option_spec any_output_options[] = {
+    { "reject_file_path", OPTION_PATH, offsetof(struct output_config, reject_file_path),
+      .help = "The file for rows that this output sets aside. The default is the job's." },
+    { 0 },
+};
