@@ -1,0 +1,47 @@
+#include <stdio.h>
+
+#include "gateway/commands/command.h"
+#include "gateway/engine/sink.h"
+#include "gateway/engine/source.h"
+
+static void print_output(const struct output_config *output)
+{
+    const struct sink_type *type = output->type;
+    printf("  output %s, to %s %s\n", output->name, type->name, type->target(output->options));
+    printf("    promise: %s\n", type->promise(output->options));
+    if (!output->losses) {
+        puts("    losses: not known until the source gives its schema; a run logs them");
+        return;
+    }
+    if (!*output->losses)
+        puts("    losses: none");
+    for (const char *line = output->losses; *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n");
+        printf("    loss: %.*s\n", (int)length, line);
+        line += length;
+    }
+}
+
+static int check(const struct invocation *invocation)
+{
+    struct config *config = load_config_or_log(invocation->operands[0]);
+    if (!config)
+        return EX_CONFIG;
+    for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++) {
+        printf("job %s, from %s\n", job->name, job->source.type->name);
+        for (size_t i = 0; i < job->output_count; i++)
+            print_output(&job->outputs[i]);
+    }
+    printf("state folder: %s\n%s is valid\n", config->state_dir, config->path);
+    config_free(config);
+    return EXIT_SUCCESS;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = { "CONFIG" },
+    .summary = "validate a configuration",
+    .help = "Validates CONFIG, and prints each output's promise and the conversions that lose something.\n"
+            "It connects to nothing and changes nothing.",
+    .run = check,
+};

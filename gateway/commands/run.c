@@ -1,0 +1,41 @@
+#include <signal.h>
+
+#include "gateway/commands/command.h"
+#include "gateway/service/process.h"
+#include "gateway/service/service.h"
+
+enum { SERVICE_FLAG };
+
+static int serve(const struct config *config, bool persistent)
+{
+    struct error err;
+    if (!process_begin(config->state_dir, &err)) {
+        log_error(NULL, "%s", err.text);
+        return EXIT_FAILURE;
+    }
+    struct service *service = service_new(config, persistent);
+    log_info(NULL, "wavegate %s runs %s, with its state in %s", WAVEGATE_VERSION, config->path, config->state_dir);
+    int status = service_run(service);
+    service_free(service);
+    process_end(status);
+    return status;
+}
+
+static int run(const struct invocation *invocation)
+{
+    signal(SIGHUP, SIG_IGN); /* until the service answers it */
+    struct config *config = load_config_or_log(invocation->operands[0]);
+    int status = config ? serve(config, invocation->flags[SERVICE_FLAG]) : EX_CONFIG;
+    config_free(config);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = { "CONFIG" },
+    .flags = { [SERVICE_FLAG] = { "service", NULL, "start a failed job again even when no other is running" } },
+    .summary = "run the jobs",
+    .help = "Runs the jobs in CONFIG, and ends when none is running. Each continues from where its outputs stand.\n"
+            "SIGTERM or Ctrl-C stops them cleanly within 10 seconds.",
+    .run = run,
+};

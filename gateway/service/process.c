@@ -1,0 +1,92 @@
+#include "gateway/service/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "gateway/core/blocking.h"
+#include "gateway/core/files.h"
+#include "gateway/core/log.h"
+#include "gateway/core/loop.h"
+
+enum { DEADLINE_SECONDS = 9 };
+
+static int64_t deadline;
+static volatile sig_atomic_t status_at_deadline;
+
+static bool take_lock(int fd, const char *state_dir, struct error *err)
+{
+    struct flock lock = { .l_type = F_WRLCK };
+    if (fcntl(fd, F_SETLK, &lock) == 0)
+        return true;
+    if ((errno != EAGAIN && errno != EACCES) || fcntl(fd, F_GETLK, &lock) != 0)
+        return error_errno(err, "cannot lock the state folder %s", state_dir);
+    return error_set(err,
+                     "the state folder %s is in use by another wavegate (process %d); stop that one, or give this "
+                     "configuration a state_dir of its own",
+                     state_dir, lock.l_pid);
+}
+
+/* No job's folder can have the lock's name, which starts with a dot. The descriptor stays open to hold the lock. */
+static bool lock_state_dir(const char *state_dir, struct error *err)
+{
+    if (!make_folders(state_dir, 0700, err))
+        return error_wrap(err, "state_dir");
+    char *path = xformat("%s/.lock", state_dir);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool ok = fd >= 0 ? take_lock(fd, state_dir, err) : error_errno(err, "state_dir: cannot open %s", path);
+    if (!ok && fd >= 0)
+        close(fd);
+    free(path);
+    return ok;
+}
+
+/* The usual soft limit of 1024 suits select(), and would run out at a few dozen jobs. */
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+bool process_begin(const char *state_dir, struct error *err)
+{
+    if (!lock_state_dir(state_dir, err))
+        return false;
+    raise_open_file_limit();
+    loop_init();
+    return true;
+}
+
+static void on_deadline(int signal_number)
+{
+    _exit(status_at_deadline);
+}
+
+void process_set_deadline(int status)
+{
+    status_at_deadline = status;
+    if (deadline)
+        return;
+    deadline = loop_now() + DEADLINE_SECONDS * SECOND;
+    signal(SIGALRM, on_deadline);
+    alarm(DEADLINE_SECONDS);
+}
+
+void process_end(int status)
+{
+    process_set_deadline(status);
+    fflush(stdout);
+    if (!loop_settle(deadline - loop_now() - SECOND / 2)) {
+        log_warning(NULL, "exiting without waiting longer for connections to close");
+        _exit(status);
+    }
+    blocking_shutdown();
+    loop_free();
+    alarm(0);
+}

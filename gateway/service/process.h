@@ -1,0 +1,13 @@
+/* The life of a process that runs jobs: its loop, its claim on the state folder, and an exit that nothing can delay. */
+#pragma once
+
+#include "codec/base/error.h"
+
+/* Locks the state folder for as long as the process lives, creating it if need be, and sets up the loop. */
+MUST_CHECK bool process_begin(const char *state_dir, struct error *err);
+
+/* Ends the process with `status` in nine seconds, even if the loop is stuck. Later calls only change the status. */
+void process_set_deadline(int status);
+
+/* Lets cleaning up finish, and takes the loop down. If it has not finished by the deadline, exits with `status`. */
+void process_end(int status);
