@@ -1,0 +1,50 @@
+/* One TCP connection to Streams. Every byte of a link passes through here. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "codec/base/buffer.h"
+#include "codec/base/error.h"
+
+enum transfer {
+    TRANSFER_MOVED,   /* at least one byte */
+    TRANSFER_BLOCKED, /* none for now */
+    TRANSFER_CLOSED,  /* the peer ended the connection in good order; `err` says so */
+    TRANSFER_FAILED,  /* see `err` */
+};
+
+typedef void connection_fn(void *context);
+
+/* Takes a non-blocking socket that is connected to `peer`, or on its way there. */
+struct connection *connection_new(int fd, const struct sockaddr *peer, socklen_t peer_size);
+
+/* Accepts NULL. May be called from the connection's own callbacks. The kernel still delivers what it has taken. */
+void connection_close(struct connection *connection);
+
+/* As connection_close, once the kernel has taken `tail` too. That is given a few seconds, under loop_hold. */
+void connection_close_after(struct connection *connection, struct bytes tail, const char *subject);
+
+/* ADDRESS:PORT. */
+const char *connection_peer(const struct connection *connection);
+
+/* Calls `ready` on each turn of the loop while there is something to receive, or room to send. NULL ends that. */
+void connection_on_readable(struct connection *connection, connection_fn *ready, void *context);
+void connection_on_writable(struct connection *connection, connection_fn *ready, void *context);
+
+/* Whether dialing succeeded, once the connection is writable. */
+MUST_CHECK bool connection_is_established(struct connection *connection, struct error *err);
+
+/* Each appends up to `limit` bytes to `in`. After a peek they are still there to be received. */
+MUST_CHECK enum transfer connection_receive(struct connection *connection, struct buffer *in, size_t limit,
+                                            struct error *err);
+MUST_CHECK enum transfer connection_peek(struct connection *connection, struct buffer *in, size_t limit,
+                                         struct error *err);
+
+/* Sends what it can of `out` from `*sent` on, and moves `*sent` past it. */
+MUST_CHECK bool connection_send(struct connection *connection, struct bytes out, size_t *sent, struct error *err);
+
+/* Bytes that the kernel has received and we have not. */
+size_t connection_unread(const struct connection *connection);
+
+/* Whether the peer's TCP has acknowledged every byte sent. */
+bool connection_is_acknowledged(const struct connection *connection);

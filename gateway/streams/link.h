@@ -1,0 +1,45 @@
+/* Keeps one connection to a Streams operator up, and lends it to a source or an output to move data. */
+#pragma once
+
+#include <jansson.h>
+
+#include "gateway/streams/connection.h"
+#include "gateway/streams/options.h"
+
+/* How the data on a connection is laid out: as configured, or as the handshake settled it. */
+struct link_layout {
+    const struct format *format;
+    struct format_options options;
+    struct schema *schema; /* NULL if neither gave one */
+};
+
+/* Either may call any function below but link_free. */
+struct link_handler {
+    /* The connection is the owner's to use until it calls link_broke, link_stop or link_free. */
+    void (*connected)(void *context, struct connection *connection, const struct link_layout *layout);
+    /* The job should fail. A listener that has only waited too long may still get a peer afterwards. */
+    void (*failed)(void *context, const struct error *err);
+};
+
+/* Does no I/O. `schema` is the configured one, or NULL. */
+struct link *link_new(const struct link_options *options, struct schema *schema, const char *subject,
+                      const struct link_handler *handler, void *context);
+void link_free(struct link *link);
+
+/* Starts a link that is new, was stopped or gave up. Any other carries on. */
+void link_start(struct link *link);
+void link_stop(struct link *link);
+
+/* Takes the connection away, for the caller to close, and stops. */
+struct connection *link_detach(struct link *link);
+
+/* Gives a listener that had no schema the one to offer. Until then it keeps its peers waiting. */
+void link_offer(struct link *link, struct schema *schema);
+
+/* The connection is lost or useless: counts and logs a break, closes it and seeks another. `consequence` tells the log
+ * what that means for the rows. If connections keep ending without having `worked`, the link slows down and gives up as
+ * if they had been refused. */
+void link_broke(struct link *link, const struct error *cause, const char *consequence, bool worked);
+
+/* Adds "link", "peer", "connections" and "breaks". */
+void link_report(const struct link *link, json_t *counters);
