@@ -3,6 +3,8 @@
 
 #include "codec/format.h"
 
+#define HANDSHAKE_MAX_SIZE (2 * MIB)
+
 struct wire_format {
     char format[16];      /* in Streams' words: "bin", "csv", "txt", "line", "block" */
     char compression[16]; /* empty if none */

@@ -61,6 +61,20 @@ int name_index_find_any_case(const struct name_index *index, struct bytes name)
     return also_before || also_after ? -1 : found->position;
 }
 
+const int *match_fields(const struct type *from, const struct type *to, struct arena *arena)
+{
+    struct name_index from_names = name_index_of(from, arena);
+    struct name_index to_names = name_index_of(to, arena);
+    int *sources = arena_calloc(arena, to->count, sizeof *sources);
+    for (uint32_t i = 0; i < to->count; i++) {
+        struct bytes name = bytes_of(to->fields[i].name);
+        sources[i] = name_index_find(&from_names, name);
+        if (sources[i] < 0 && name_index_find_any_case(&to_names, name) >= 0)
+            sources[i] = name_index_find_any_case(&from_names, name);
+    }
+    return sources;
+}
+
 const char *name_index_repeated(const struct name_index *index)
 {
     for (size_t i = 1; i < index->count; i++)

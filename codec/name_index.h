@@ -17,6 +17,10 @@ int name_index_find(const struct name_index *index, struct bytes name);
 /* The position of the only name that equals `name` when ASCII letter case is ignored, or -1. */
 int name_index_find_any_case(const struct name_index *index, struct bytes name);
 
+/* For each field of `to`, the position in `from` of the field with its name, or -1. Failing an exact match, a name
+ * matches in another letter case if neither tuple has a second such name. The array lives in `arena`. */
+const int *match_fields(const struct type *from, const struct type *to, struct arena *arena);
+
 /* A name that occurs twice, or NULL. */
 const char *name_index_repeated(const struct name_index *index);
 

@@ -53,6 +53,13 @@ const struct type *type_of_item(const struct type *type, size_t index)
     }
 }
 
+bool type_check_bound(const struct type *type, size_t size, struct error *err)
+{
+    return !type->bound || size <= type->bound ||
+           error_set(err, "the %s has %zu %s, and its bound is %u", type_kind_name(type->kind), size,
+                     type->kind == TYPE_RSTRING ? "bytes" : "members", type->bound);
+}
+
 static bool is_identifier(const char *name)
 {
     return name[0] && identifier_size(bytes_of(name)) == strlen(name);

@@ -101,6 +101,12 @@ static inline bool type_is_string(const struct type *type)
     return type->kind == TYPE_RSTRING || type->kind == TYPE_USTRING;
 }
 
+/* A string, xml or blob. */
+static inline bool type_is_bytes(const struct type *type)
+{
+    return type->kind >= TYPE_RSTRING && type->kind <= TYPE_BLOB;
+}
+
 /* A list, set, map or tuple. */
 static inline bool type_is_composite(const struct type *type)
 {
@@ -119,6 +125,9 @@ const struct type *type_plain(enum type_kind kind);
 /* A composite or complex value is an array of items: a map's are key, value, key, value... */
 size_t type_item_count(const struct type *type, const struct value *value);
 const struct type *type_of_item(const struct type *type, size_t index);
+
+/* Fails if a string of `size` bytes, or a collection of `size` members, is past the type's bound. */
+MUST_CHECK bool type_check_bound(const struct type *type, size_t size, struct error *err);
 
 /* Whether Streams can declare the type. It lacks date, time, datetime, decimal(p,s) and names that need quotes. */
 MUST_CHECK bool type_check_spl(const struct type *type, struct error *err);

@@ -50,11 +50,6 @@ static struct essence essence_of(const struct type *type, const struct value *va
     }
 }
 
-static bool holds_bytes(const struct type *type)
-{
-    return type_is_string(type) || type->kind == TYPE_XML || type->kind == TYPE_BLOB;
-}
-
 static bool is_unordered(const struct type *type)
 {
     return type->kind == TYPE_SET || type->kind == TYPE_MAP;
@@ -129,7 +124,7 @@ bool value_equal(const struct type *type, const struct value *a, const struct va
         return value_is_null(a) && value_is_null(b);
     if (type_is_integer(type))
         return a->natural == b->natural;
-    if (holds_bytes(type))
+    if (type_is_bytes(type))
         return bytes_equal(value_bytes(a), value_bytes(b));
     if (type_is_composite(type) || type_is_complex(type))
         return items_equal(type, a, b);
@@ -158,7 +153,7 @@ uint64_t value_hash(const struct type *type, const struct value *value, uint64_t
 {
     if (value_is_null(value))
         return XXH3_64bits_withSeed("", 0, ~seed);
-    if (holds_bytes(type))
+    if (type_is_bytes(type))
         return XXH3_64bits_withSeed(value->data, value->size, seed);
     if (type_is_composite(type) || type_is_complex(type))
         return hash_items(type, value, seed);

@@ -3,16 +3,18 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "codec/scalar/number.h"
+#include "codec/scalar/utf8.h"
+
 typedef unsigned __int128 uint128;
 
-enum { DIGITS_IN_WORD = 19, QUOTED_TEXT_MAX = 60 };
+enum { DIGITS_IN_WORD = 19 };
 
 unsigned __int128 decimal_power_of_ten(unsigned power)
 {
-    static const uint64_t powers[DIGITS_IN_WORD + 1] = {
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
-    };
-    return power <= DIGITS_IN_WORD ? powers[power] : (uint128)powers[DIGITS_IN_WORD] * powers[power - DIGITS_IN_WORD];
+    if (power <= DIGITS_IN_WORD)
+        return powers_of_ten[power];
+    return (uint128)powers_of_ten[DIGITS_IN_WORD] * powers_of_ten[power - DIGITS_IN_WORD];
 }
 
 struct decimal_limits decimal_limits_of(enum type_kind kind)
@@ -130,11 +132,7 @@ bool decimal_parse(struct bytes text, struct decimal *out, struct error *err)
     *out = (struct decimal){ .negative = take_minus_or_plus(&number) };
     bool is_special = number.size && number.data[0] > '9';
     const char *fault = is_special ? parse_special(number, out) : parse_finite(number, out);
-    if (!fault)
-        return true;
-    bool is_long = text.size > QUOTED_TEXT_MAX;
-    return error_set(err, "'%.*s%s' %s", is_long ? QUOTED_TEXT_MAX : (int)text.size, text.size ? text.data : "",
-                     is_long ? "..." : "", fault);
+    return !fault || error_set(err, "%s %s", excerpt_of(text).text, fault);
 }
 
 /* Writes backwards from `end`, and returns the first digit. */

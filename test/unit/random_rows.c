@@ -4,10 +4,11 @@
 #include <float.h>
 #include <math.h>
 
+#include "codec/scalar/calendar.h"
 #include "codec/scalar/decimal.h"
 #include "codec/value_compare.h"
 
-enum { DEEPEST = 3, SECONDS_PER_DAY = 86400, FIRST_DAY = -719162, LAST_DAY = 2932896 };
+enum { DEEPEST = 3, FIRST_DAY = -719162, LAST_DAY = 2932896 };
 
 #define PICK(random, array) ((array)[random_below(random, COUNT_OF(array))])
 
