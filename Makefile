@@ -28,14 +28,21 @@ C_FILES ?= $(sort $(shell find codec gateway sources sinks test -name '*.[ch]'))
 CORES   := $(shell nproc)
 # Most end-to-end tests wait rather than compute, so there are more workers than cores.
 WORKERS ?= 6
+PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
+ROUNDS  ?= 10
+SEED    ?= $(shell date +%s)
 
-.PHONY: all demo test unit e2e lint tidy format clean
+.PHONY: all demo test unit e2e crash lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
 
 $(BUILD)/wavegate: $(call objects,$(MAIN)) $(BUILD)/libwavegate.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ALLOCATOR) $(LDLIBS)
+
+# A gateway with one source file replaced by a patched copy, for the crash checker to catch.
+$(BUILD)/broken/%/wavegate: $(call objects,$(BUILD)/broken/%.c $(MAIN)) $(BUILD)/libwavegate.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/libwavegate.a: $(call objects,$(SOURCES))
 	@rm -f $@
@@ -68,7 +75,12 @@ unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit 1; done
 
 e2e: all
-	SANITIZE=$(SANITIZE) scripts/python -m pytest --numprocesses $(WORKERS) --dist worksteal $(TESTS)
+	$(PYTEST) --numprocesses $(WORKERS) --dist worksteal $(TESTS)
+
+crash:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory -j$(CORES) all
+	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 -rP --show-capture log test/e2e/test_crash.py
 
 lint:
 	@scripts/install-packages build lint

@@ -23,6 +23,7 @@ import pytest
 
 from services import processes
 from services.kafka import Broker
+from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
 from support.kafka import Kafka
 from support.proxy import KafkaProxy
@@ -97,6 +98,12 @@ def kafka():
     for topic in cluster.topics:
         with contextlib.suppress(RuntimeError):  # The test may have deleted it.
             topic.delete()
+
+
+@pytest.fixture(params=["streams", "kafka"])
+def feed(request, kafka, tcp_sink):
+    """Runs the test once for each kind of source, which it feeds with rows of `numbered`."""
+    return StreamsFeed(tcp_sink(NUMBERED)) if request.param == "streams" else KafkaFeed(kafka.topic())
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Topics on a real broker, written and read with kcat."""
 
 import io
+import itertools
 import json
 import re
 import subprocess
@@ -13,6 +14,7 @@ from services import kafka as admin
 from services.processes import run
 from support.waiting import PATIENCE
 
+WAVE_HEADER = "wavegate-wave"
 MESSAGE_FORMAT = r"%p %o %T %K %S\n%k%s%h\n"
 
 
@@ -29,6 +31,10 @@ class Message:
     def row(self) -> Any:
         assert self.value is not None, "a tombstone holds no row"
         return json.loads(self.value)
+
+    @property
+    def ends_wave(self) -> bool:
+        return WAVE_HEADER in self.headers
 
 
 class Topic:
@@ -118,6 +124,12 @@ class Kafka:
         topic.create(partitions, settings)
         self.topics.append(topic)
         return topic
+
+
+def transactions(messages: Iterable[Message]) -> list[list[Any]]:
+    """One partition's rows by transaction, if it has one writer: each commit's marker leaves a gap in the offsets."""
+    groups = itertools.groupby(enumerate(messages), lambda numbered: numbered[1].offset - numbered[0])
+    return [[message.row for _, message in group] for _, group in groups]
 
 
 def _each(flag: str, pairs: Mapping[str, object]) -> list[str]:

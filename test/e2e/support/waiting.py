@@ -9,12 +9,14 @@ PATIENCE = 90.0  # seconds
 Result = TypeVar("Result")
 
 
-def wait_until(condition: Callable[[], Result | None], what: str, timeout: float = PATIENCE) -> Result:
+def wait_until(
+    condition: Callable[[], Result | None], what: str, timeout: float = PATIENCE, longest_pause: float = 0.1
+) -> Result:
     """Returns the condition's first true result. `what` completes "gave up waiting for"."""
     deadline, pause = time.monotonic() + timeout, 0.005
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up waiting for {what} after {timeout:g} s")
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.1)
+        pause = min(pause * 1.5, longest_pause)
     return result

@@ -72,5 +72,5 @@ def encode_decimal(layout: Layout, text: str) -> bytes:
         combination = INFINITY if exponent == "F" else NAN
         low_exponent = (exponent == "N") << layout.exponent_bits - 1
     head = (sign << 5 | combination) << layout.exponent_bits | low_exponent
-    declets: int = sum(DECLET_OF_VALUE[tail // 1000**place % 1000] << 10 * place for place in range(layout.declets))
-    return (head << 10 * layout.declets | declets).to_bytes(layout.size, "little")
+    declets = sum(DECLET_OF_VALUE[tail // 1000**place % 1000] << 10 * place for place in range(layout.declets))
+    return int.to_bytes(head << 10 * layout.declets | declets, layout.size, "little")

@@ -1,0 +1,160 @@
+"""The run itself, and what it asks of each end of the job."""
+
+import functools
+import random
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from support.crash.verdict import Commit, Row, Stretch, judge, rows_owed
+from support.gateway import Gateway
+from support.waiting import wait_until
+
+Fault = Callable[["Checker"], None]
+
+
+class End(ABC):
+    """A source or an output, as seen from outside the gateway."""
+
+    @abstractmethod
+    def options(self) -> dict[str, Any]:
+        """Its part of the configuration."""
+
+    def faults(self) -> list[Fault]:
+        """The harm that can be done at this end. Each leaves it working again."""
+        return []
+
+    def before_kill(self, gateway: Gateway) -> None:
+        """The last chance to see how far the gateway has got."""
+
+    def after_kill(self) -> None:
+        """The gateway is dead, and about to start again."""
+
+
+class Source(End):
+    rejects_allowed = 0
+
+    def __init__(self) -> None:
+        self.stretches = [Stretch()]
+
+    @abstractmethod
+    def marking(self) -> dict[str, Any]:
+        """The job's options that end a wave at each row marked `last`."""
+
+    @abstractmethod
+    def ends_window(self, row_id: int, chance: random.Random) -> bool: ...
+
+    @abstractmethod
+    def send(self, rows: list[Row], gateway: Gateway) -> None:
+        """Sends rows and adds them to `stretches`."""
+
+    def is_ready(self) -> bool:
+        """Whether `send` would get anywhere now."""
+        return True
+
+
+class Output(End):
+    @abstractmethod
+    def commits(self) -> list[Commit]:
+        """The rows that a reader sees now, in order, split wherever the target shows that a commit ended."""
+
+    def note_settled(self, row_id: int) -> None:
+        """The gateway has committed this row everywhere and gone on to a later commit."""
+
+
+class Checker:
+    """The seed decides the rows, the faults and the pauses between them; the machine decides the rest."""
+
+    def __init__(self, gateway: Gateway, source: Source, outputs: Mapping[str, Output], seed: int) -> None:
+        self.gateway = gateway
+        self.source = source
+        self.outputs = outputs
+        self.chance = random.Random(seed)
+        self._row_chance = random.Random(seed)
+        self._sent = 0
+        self._ends: list[End] = [source, *outputs.values()]
+
+    def run(self, rounds: int, more_faults: Sequence[Fault] = ()) -> str:
+        """Each round has every fault once and four plain kills, in random order. Returns a summary."""
+        outputs = {name: output.options() for name, output in self.outputs.items()}
+        self.gateway.configure_job(self.source.options(), outputs, **self.source.marking())
+        self.gateway.start()
+        faults: list[Fault] = [Checker.kill] * 4
+        faults += [*more_faults, *(fault for end in self._ends for fault in end.faults())]
+        for _ in range(rounds):
+            for fault in self.chance.sample(faults, len(faults)):
+                if self.chance.random() < 0.5:
+                    self._settle()
+                self.feed_for(self.chance.uniform(0, 0.4))
+                print(f"{fault.__name__} after {self._sent} rows")
+                fault(self)
+                self._judge(complete=False)
+        self.catch_up()
+        assert self.gateway.stop() == 0
+        excused = self._sent - self._judge(complete=True)
+        assert len(self.gateway.rejects()) <= self.source.rejects_allowed, self.gateway.rejects()
+        harm = ", ".join(f"{name} {count * rounds}" for name, count in Counter(f.__name__ for f in faults).items())
+        return f"{self._sent} rows sent, {excused} excused as in flight; {harm}"
+
+    def kill(self) -> None:
+        """Kills the gateway with SIGKILL, and starts it again."""
+        self._expect_running()
+        for end in self._ends:
+            end.before_kill(self.gateway)
+        self.gateway.kill()
+        for end in self._ends:
+            end.after_kill()
+        self.gateway.start()
+
+    def feed_for(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self.feed_until(lambda: time.monotonic() >= deadline, "time to pass")
+
+    def feed_until(self, condition: Callable[[], object], what: str) -> None:
+        def feed_and_look() -> object:
+            self._expect_running()
+            if self.source.is_ready():
+                self._send(self._row_chance.randint(1, 80))
+            return condition()
+
+        wait_until(feed_and_look, what, longest_pause=0.02)
+
+    def _send(self, count: int, whole_windows: bool = False) -> None:
+        rows: list[Row] = []
+        while len(rows) < count or (whole_windows and not rows[-1]["last"]):
+            last = self.source.ends_window(self._sent, self._row_chance)
+            rows.append({"id": self._sent, "last": last, "text": "é" * self._row_chance.randrange(100)})
+            self._sent += 1
+        self.source.send(rows, self.gateway)
+
+    def catch_up(self) -> None:
+        """Ends the open window, and waits until every output has it."""
+
+        def has_all(output: Output) -> bool:
+            self._expect_running()
+            return any(row["id"] == self._sent - 1 for commit in output.commits() for row in commit)
+
+        wait_until(self.source.is_ready, "the gateway to reach its source")
+        self._send(1, whole_windows=True)
+        for name, output in self.outputs.items():
+            wait_until(functools.partial(has_all, output), f"row {self._sent - 1} in {name}")
+
+    def _settle(self) -> None:
+        self.catch_up()
+        settled = self._sent - 1
+        self.catch_up()
+        for output in self.outputs.values():
+            output.note_settled(settled)
+
+    def _judge(self, complete: bool) -> int:
+        """Returns how many rows are owed."""
+        found = {name: output.commits() for name, output in self.outputs.items()}
+        owed = rows_owed(self.source.stretches, list(found.values()))
+        for name, commits in found.items():
+            judge(name, commits, owed, complete)
+        return len(owed)
+
+    def _expect_running(self) -> None:
+        assert self.gateway.is_running(), "the gateway gave up"
