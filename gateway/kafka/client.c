@@ -1,0 +1,213 @@
+#include "gateway/kafka/client.h"
+
+#include "gateway/core/log.h"
+#include "gateway/core/loop.h"
+
+#define WARNING_INTERVAL (10 * SECOND)
+
+struct client {
+    struct kafka_client shared;
+    const struct kafka_handlers *handlers;
+    void *owner;
+    struct event *events_waiting;
+    struct event *messages_waiting;
+    unsigned calls;
+    bool said_farewell;
+    int64_t quiet_until;
+};
+
+struct call {
+    struct client *client;
+    kafka_work_fn *work;
+    kafka_done_fn *done;
+    bool succeeded;
+    struct error err;
+};
+
+static struct client *client_of(struct kafka_client *shared)
+{
+    return CONTAINER_OF(shared, struct client, shared);
+}
+
+bool kafka_succeeded(rd_kafka_resp_err_t code, const char *action, struct error *err)
+{
+    return !code || error_transient(err, "cannot %s: %s", action, rd_kafka_err2str(code));
+}
+
+void kafka_client_warn(struct kafka_client *client, const char *text)
+{
+    int64_t *quiet_until = &client_of(client)->quiet_until;
+    bool due = loop_now() >= *quiet_until;
+    if (due)
+        *quiet_until = loop_now() + WARNING_INTERVAL;
+    log_line(due ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, client->subject, "%s", text);
+}
+
+/* On the library's threads. What matters in its log also comes as an error event. */
+static void on_library_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+{
+    const struct client *client = rd_kafka_opaque(handle);
+    log_debug(client->shared.subject, "librdkafka %s: %s", facility, text);
+}
+
+/* On the library's threads, when a queue stops being empty. */
+static void wake_loop(rd_kafka_t *handle, void *event)
+{
+    event_active(event, 0, 0);
+}
+
+static void dispatch(struct client *client, rd_kafka_event_t *event)
+{
+    if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR || rd_kafka_event_error_is_fatal(event)) {
+        if (client->handlers->event)
+            client->handlers->event(client->owner, event);
+    } else if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) { /* each has told its cause */
+        kafka_client_warn(&client->shared, rd_kafka_event_error_string(event));
+    }
+}
+
+/* Goes on while closing, because an abort waits until the delivery reports are taken. */
+static void on_events(evutil_socket_t unused, short what, void *context)
+{
+    struct client *client = context;
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(client->shared.events, 0));) {
+        if (!client->shared.closing)
+            dispatch(client, event);
+        rd_kafka_event_destroy(event);
+    }
+}
+
+static void on_messages(evutil_socket_t unused, short what, void *context)
+{
+    struct client *client = context;
+    if (!client->shared.closing)
+        client->handlers->readable(client->owner);
+}
+
+static struct event *watch(struct client *client, rd_kafka_queue_t *queue, event_callback_fn serve)
+{
+    struct event *event = allocated(event_new(loop_base(), -1, 0, serve, client));
+    rd_kafka_queue_cb_event_enable(queue, wake_loop, event);
+    event_active(event, 0, 0); /* for what is there already */
+    return event;
+}
+
+static void unwatch(rd_kafka_queue_t *queue, struct event *event)
+{
+    if (!queue)
+        return;
+    rd_kafka_queue_cb_event_enable(queue, NULL, NULL);
+    rd_kafka_queue_destroy(queue);
+    event_free(event);
+}
+
+static void free_client(struct client *client)
+{
+    free(client->shared.subject);
+    free(client);
+}
+
+struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, const char *topic,
+                                      const char *subject, const struct kafka_handlers *handlers, void *owner,
+                                      struct error *err)
+{
+    struct client *client = NEW(struct client);
+    struct kafka_client *shared = &client->shared;
+    client->handlers = handlers;
+    client->owner = owner;
+    shared->subject = xstrdup(subject);
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_log_cb(conf, on_library_log);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+
+    char cause[512];
+    shared->handle = rd_kafka_new(type, conf, cause, sizeof cause);
+    if (!shared->handle) {
+        error_set(err, "librdkafka refuses these properties: %s", cause);
+        rd_kafka_conf_destroy(conf);
+        free_client(client);
+        return NULL;
+    }
+    shared->events = rd_kafka_queue_get_main(shared->handle);
+    client->events_waiting = watch(client, shared->events, on_events);
+    shared->messages = rd_kafka_queue_get_consumer(shared->handle);
+    if (shared->messages)
+        client->messages_waiting = watch(client, shared->messages, on_messages);
+    shared->topic = allocated(rd_kafka_topic_new(shared->handle, topic, NULL));
+    return shared;
+}
+
+static void destroy_handle(void *context)
+{
+    struct client *client = context;
+    rd_kafka_topic_destroy(client->shared.topic);
+    rd_kafka_destroy_flags(client->shared.handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+static void on_destroyed(void *context)
+{
+    struct client *client = context;
+    client->handlers->free(client->owner);
+    free_client(client);
+}
+
+static void say_farewell(void *context)
+{
+    struct client *client = context;
+    client->handlers->farewell(client->owner);
+}
+
+static void end_client(void *context)
+{
+    struct client *client = context;
+    if (client->handlers->farewell && !client->said_farewell) {
+        client->said_farewell = true;
+        blocking_call(say_farewell, end_client, client);
+        return;
+    }
+    unwatch(client->shared.events, client->events_waiting);
+    unwatch(client->shared.messages, client->messages_waiting);
+    blocking_call(destroy_handle, on_destroyed, client);
+}
+
+static void do_nothing(void *context)
+{
+}
+
+static void end_call(void *context)
+{
+    struct client *client = context;
+    if (--client->calls == 0 && client->shared.closing)
+        end_client(client);
+}
+
+/* Closing counts as a call, so that the client outlasts any callback that closes it. */
+void kafka_client_close(struct kafka_client *client)
+{
+    client->closing = true;
+    client_of(client)->calls++;
+    blocking_call(do_nothing, end_call, client_of(client));
+}
+
+static void run_call(void *context)
+{
+    struct call *call = context;
+    call->succeeded = call->work(call->client->owner, &call->err);
+}
+
+static void on_call_done(void *context)
+{
+    struct call *call = context;
+    if (!call->client->shared.closing)
+        call->done(call->client->owner, call->succeeded ? NULL : &call->err);
+    end_call(call->client);
+    free(call);
+}
+
+void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done)
+{
+    struct call *call = NEW(struct call);
+    *call = (struct call){ client_of(client), work, done };
+    call->client->calls++;
+    blocking_call(run_call, on_call_done, call);
+}

@@ -1,0 +1,51 @@
+/* One librdkafka handle for one topic, tied to the loop: its events arrive there, and whatever waits runs off it. */
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include "codec/base/error.h"
+#include "gateway/core/blocking.h"
+
+/* How long one question to a broker may take, in milliseconds. */
+enum { KAFKA_REQUEST_TIMEOUT = 5000 };
+
+/* On the last record of a marked wave in each partition. */
+#define KAFKA_WAVE_HEADER "wavegate-wave"
+
+/* Each callback gets `owner`. Only `free` is required, and only `farewell` and `free` follow kafka_client_close. */
+struct kafka_handlers {
+    void (*event)(void *owner, rd_kafka_event_t *event); /* borrows a delivery report, commit result or fatal error */
+    void (*readable)(void *owner);                       /* `messages` is no longer empty */
+    blocking_fn *farewell;                               /* off the loop, as the last use of the handle */
+    blocking_fn *free;                                   /* nothing uses the owner's memory any more */
+};
+
+/* Any thread may use these members. */
+struct kafka_client {
+    rd_kafka_t *handle;
+    rd_kafka_topic_t *topic;
+    rd_kafka_queue_t *events;
+    rd_kafka_queue_t *messages; /* a consumer's with a group; else NULL */
+    char *subject;
+    _Atomic bool closing; /* tells long work to give up */
+};
+
+/* Takes `conf`, also when it fails. */
+MUST_CHECK struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, const char *topic,
+                                                 const char *subject, const struct kafka_handlers *handlers,
+                                                 void *owner, struct error *err);
+
+/* Returns at once. The client ends off the loop, after the calls that are under way. */
+void kafka_client_close(struct kafka_client *client);
+
+typedef bool kafka_work_fn(void *owner, struct error *err);
+typedef void kafka_done_fn(void *owner, const struct error *failure);
+
+/* Runs `work` off the loop, and then `done` on it unless the client was closed. `failure` is NULL after success. */
+void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done);
+
+/* For trouble that may go on and on: at most one of these in ten seconds is a warning. */
+void kafka_client_warn(struct kafka_client *client, const char *text);
+
+/* Sets the transient error "cannot ACTION: cause" unless `code` is success. Returns whether it is. */
+MUST_CHECK bool kafka_succeeded(rd_kafka_resp_err_t code, const char *action, struct error *err);

@@ -1,0 +1,64 @@
+/* Reads a topic's committed records once, from a position. The partitions are assigned directly: the group only hears
+ * how far the job has come, for the sake of lag tools. To read from elsewhere, make another consumer. */
+#pragma once
+
+#include "gateway/kafka/options.h"
+#include "gateway/kafka/position.h"
+
+/* The topic as the brokers described it. */
+struct kafka_extent {
+    const char *cluster;
+    int32_t partition_count;
+    const int64_t *earliest;
+    const int64_t *latest;
+    const int64_t *at_time;
+};
+
+/* Each gets `owner`, and may close the consumer. */
+struct kafka_consumer_handlers {
+    void (*described)(void *owner, const struct kafka_extent *extent);
+    void (*readable)(void *owner);
+    void (*failed)(void *owner, const struct error *err);
+};
+
+/* All that it points to must last until the consumer is closed. */
+struct kafka_consumer_options {
+    const struct kafka_options *kafka;
+    const char *group;
+    const char *subject;
+    const struct kafka_position *released; /* what the group is told; nothing while it has no partitions */
+    const struct kafka_consumer_handlers *handlers;
+    void *owner;
+};
+
+MUST_CHECK struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer_options *options, struct error *err);
+
+/* Accepts NULL. */
+void kafka_consumer_close(struct kafka_consumer *consumer);
+
+/* Optional, and answered before the start. `time` is in milliseconds, RD_KAFKA_OFFSET_BEGINNING or _END. */
+void kafka_consumer_describe(struct kafka_consumer *consumer, int64_t time);
+
+/* Once. `until` may be NULL. */
+void kafka_consumer_start(struct kafka_consumer *consumer, const struct kafka_position *from,
+                          const struct kafka_position *until);
+bool kafka_consumer_has_started(const struct kafka_consumer *consumer);
+
+/* Borrows a record, and returns whether there is room for another. */
+typedef bool kafka_record_fn(void *context, const rd_kafka_message_t *message);
+
+/* Hands on the records that have arrived. If they run out, `readable` tells of more. A failure is final. */
+MUST_CHECK bool kafka_consumer_poll(struct kafka_consumer *consumer, kafka_record_fn *take, void *context,
+                                    struct error *err);
+
+/* Whether every record before `until` has been handed on. */
+bool kafka_consumer_is_done(const struct kafka_consumer *consumer);
+
+/* Moves a position over the transaction markers and other gaps that are known to follow it. */
+void kafka_consumer_skip_gaps(const struct kafka_consumer *consumer, struct kafka_position *position);
+
+/* Tells the group of a change to `released`, soon. */
+void kafka_consumer_note_release(struct kafka_consumer *consumer);
+
+/* How many offsets lay after `position` when the topic was last seen. */
+int64_t kafka_consumer_lag(const struct kafka_consumer *consumer, const struct kafka_position *position);

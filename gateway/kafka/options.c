@@ -1,0 +1,161 @@
+#include "gateway/kafka/options.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+const struct option_spec kafka_option_specs[] = {
+    { "brokers", OPTION_LIST, offsetof(struct kafka_options, brokers), .required = true,
+      .help = "Brokers to ask first, as HOST:PORT: a list, or separated by commas." },
+    { "topic", OPTION_TEXT, offsetof(struct kafka_options, topic), .required = true, .help = "The topic's name." },
+    { "format", OPTION_FORMAT, offsetof(struct kafka_options, format), .fallback = "json",
+      .help = "The format of a message's value, which holds one row." },
+    { "properties", OPTION_PAIRS, offsetof(struct kafka_options, properties), .secret = true,
+      .help = "librdkafka properties. Those that would break a promise are refused." },
+    { 0 },
+};
+
+static const struct refusal {
+    const char *names[6];
+    const char *reason;
+} refusals[] = {
+    { { "bootstrap.servers", "metadata.broker.list", "test.mock.num.brokers" }, "use the option brokers" },
+    { { "group.id" }, "use the source's option group" },
+    { { "auto.offset.reset" }, "a lost position must stop the job; the source's option start says where to begin" },
+    { { "enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store", "offset.store.method" },
+      "an offset is committed only when every output has the rows before it" },
+    { { "isolation.level" }, "rows of aborted transactions must not be read" },
+    { { "transactional.id" }, "the gateway derives it, so that a restart fences the run before" },
+    { { "enable.idempotence" }, "use the output's option delivery" },
+    { { "acks", "request.required.acks" }, "a row counts as written only when all in-sync replicas have it" },
+    { { "max.in.flight", "max.in.flight.requests.per.connection", "queuing.strategy" }, "rows must keep their order" },
+    { { "partitioner" }, "keys are partitioned as the Java client does it" },
+    { { "enable.partition.eof", "delivery.report.only.error", "consume.callback.max.messages", "enabled_events",
+        "log.queue" },
+      "the gateway depends on how the library reports to it" },
+    { { "api.version.request", "topic.blacklist" }, "the gateway must see what the brokers offer" },
+};
+
+static const struct pair shared_defaults[] = {
+    { "client.id", "wavegate" },
+    { "socket.nagle.disable", "true" },
+    { "socket.keepalive.enable", "true" },
+    { "reconnect.backoff.max.ms", "2000" },
+    { "log.connection.close", "false" }, /* brokers close idle connections as a matter of course */
+    { 0 },
+};
+
+/* librdkafka also takes a topic's property with "topic." in front. */
+static bool is_property(const char *name, const char *property)
+{
+    static const char prefix[] = "topic.";
+    if (strcmp(name, property) == 0)
+        return true;
+    return strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name + strlen(prefix), property) == 0;
+}
+
+static const char *reason_to_refuse(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        for (const char *const *refused = refusals[i].names; *refused; refused++)
+            if (is_property(name, *refused))
+                return refusals[i].reason;
+    return NULL;
+}
+
+/* The library's own explanation is dropped, because it quotes the value. */
+static rd_kafka_conf_res_t apply(rd_kafka_conf_t *conf, const struct pair *property)
+{
+    char explanation[256];
+    return rd_kafka_conf_set(conf, property->name, property->value, explanation, sizeof explanation);
+}
+
+static bool check_property(const struct pair *property, const struct section *section, struct error *err)
+{
+    const char *name = property->name;
+    const char *key = arena_format(section_arena(section), "properties.%s", name);
+    const char *reason = reason_to_refuse(name);
+    if (reason)
+        return section_error(section, key, err, "cannot be set: %s", reason);
+
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_res_t result = apply(conf, property);
+    rd_kafka_conf_destroy(conf);
+    if (result == RD_KAFKA_CONF_OK)
+        return true;
+    return section_error(section, key, err, "librdkafka %s %s; see its CONFIGURATION.md", rd_kafka_version_str(),
+                         result == RD_KAFKA_CONF_UNKNOWN ? "has no such property" : "does not accept this value");
+}
+
+static bool is_topic_name(const char *name)
+{
+    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+    return size && size <= KAFKA_MAX_TOPIC_NAME && !name[size] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+}
+
+bool kafka_options_check(const struct kafka_options *options, const struct section *section, struct error *err)
+{
+    if (!options->brokers.count || !*options->brokers.items[0])
+        return section_error(section, "brokers", err, "expected at least one HOST:PORT");
+    if (!is_topic_name(options->topic))
+        return section_error(section, "topic", err, "expected 1 to %d letters, digits and \"._-\", found \"%s\"",
+                             KAFKA_MAX_TOPIC_NAME, options->topic);
+    for (size_t i = 0; i < options->properties.count; i++)
+        if (!check_property(&options->properties.items[i], section, err))
+            return false;
+    return true;
+}
+
+bool kafka_options_compress(const struct kafka_options *options)
+{
+    for (size_t i = 0; i < options->properties.count; i++) {
+        const struct pair *property = &options->properties.items[i];
+        if (is_property(property->name, "compression.type") || is_property(property->name, "compression.codec"))
+            return strcmp(property->value, "none") != 0;
+    }
+    return false;
+}
+
+static void apply_defaults(rd_kafka_conf_t *conf, const struct pair *defaults)
+{
+    for (; defaults->name; defaults++)
+        apply(conf, defaults);
+}
+
+rd_kafka_conf_t *kafka_conf_new(const struct kafka_options *options, const struct pair *defaults)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    apply_defaults(conf, shared_defaults);
+    apply_defaults(conf, defaults);
+    for (size_t i = 0; i < options->properties.count; i++)
+        apply(conf, &options->properties.items[i]);
+
+    struct buffer brokers = { 0 };
+    for (size_t i = 0; i < options->brokers.count; i++)
+        buffer_printf(&brokers, "%s%s", i ? "," : "", options->brokers.items[i]);
+    kafka_conf_set(conf, "bootstrap.servers", buffer_text(&brokers));
+    buffer_free(&brokers);
+    return conf;
+}
+
+void kafka_conf_set(rd_kafka_conf_t *conf, const char *name, const char *value)
+{
+    rd_kafka_conf_res_t result = apply(conf, &(struct pair){ name, value });
+    assert(result == RD_KAFKA_CONF_OK);
+}
+
+void kafka_conf_set_number(rd_kafka_conf_t *conf, const char *name, int64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, value);
+    kafka_conf_set(conf, name, text);
+}
+
+int64_t kafka_conf_number(const rd_kafka_conf_t *conf, const char *name)
+{
+    char text[24];
+    size_t size = sizeof text;
+    rd_kafka_conf_res_t result = rd_kafka_conf_get(conf, name, text, &size);
+    assert(result == RD_KAFKA_CONF_OK);
+    return strtoll(text, NULL, 10);
+}

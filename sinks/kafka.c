@@ -1,0 +1,239 @@
+/* Writes each row as one message, and each commit as one transaction. */
+#include "codec/json/value_text.h"
+#include "gateway/engine/sink.h"
+#include "gateway/kafka/producer.h"
+
+enum delivery { EXACTLY_ONCE, AT_LEAST_ONCE };
+
+struct kafka_sink_options {
+    struct kafka_options kafka;
+    const char *key;
+    enum delivery delivery;
+};
+
+static const struct option_spec option_specs[] = {
+    { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, kafka), .group = kafka_option_specs },
+    { "key", OPTION_TEXT, offsetof(struct kafka_sink_options, key),
+      .help = "The column whose text is the message's key. Keys are partitioned as the Java client does it." },
+    { "delivery", OPTION_CHOICE, offsetof(struct kafka_sink_options, delivery), .fallback = "exactly_once",
+      .choices = (const char *const[]){ "exactly_once", "at_least_once", NULL },
+      .help = "at_least_once is for brokers without transactions." },
+    { 0 },
+};
+
+/* How the rows of one schema become messages. */
+struct plan {
+    struct encoder *encoder;
+    int key_column; /* or -1 */
+};
+
+struct kafka_sink {
+    struct sink base;
+    char *checkpoint_key;
+    struct kafka_producer *producer;
+    struct kafka_lessons lessons;
+    struct plan plan;
+};
+
+static struct kafka_sink *kafka_sink_of(struct sink *base)
+{
+    return CONTAINER_OF(base, struct kafka_sink, base);
+}
+
+static bool make_plan(const struct kafka_sink_options *options, struct schema *schema, struct plan *plan,
+                      struct error *err)
+{
+    encoder_free(plan->encoder);
+    *plan = (struct plan){ NULL, options->key ? type_find_field(schema->tuple, options->key) : -1 };
+    if (options->key && plan->key_column < 0)
+        return error_set(err, "key: there is no column %s in %s", options->key, schema->text);
+    plan->encoder = encoder_new(options->kafka.format, schema, &(struct format_options){ .message = true }, err);
+    return plan->encoder != NULL;
+}
+
+static bool check(const struct output_config *output, const struct job_config *job, const struct section *section,
+                  struct error *err)
+{
+    const struct kafka_sink_options *options = output->options;
+    return kafka_options_check(&options->kafka, section, err);
+}
+
+static const char *target(const void *options)
+{
+    return ((const struct kafka_sink_options *)options)->kafka.topic;
+}
+
+static const char *promise(const void *options)
+{
+    if (((const struct kafka_sink_options *)options)->delivery == EXACTLY_ONCE)
+        return "exactly once, each wave visible at once";
+    return "at least once: a failure can repeat rows, and a wave can be seen in part";
+}
+
+static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
+{
+    struct plan plan = { 0 };
+    bool possible = make_plan(options, schema, &plan, err);
+    encoder_free(plan.encoder);
+    return possible;
+}
+
+static void drop_producer(struct kafka_sink *sink)
+{
+    kafka_producer_close(sink->producer);
+    sink->producer = NULL;
+}
+
+static void on_failed(void *context, const struct error *err, const struct origin *culprit)
+{
+    struct kafka_sink *sink = context;
+    struct error failure = *err;
+    if (culprit) {
+        sink_reject_on_replay(&sink->base, *culprit, err);
+        failure.transient = true;
+    }
+    drop_producer(sink);
+    sink_failed(&sink->base, &failure);
+}
+
+static bool needs_keys(const struct kafka_sink *sink)
+{
+    enum kafka_cleanup cleanup = kafka_producer_topic(sink->producer)->cleanup;
+    return cleanup == KAFKA_CLEANUP_COMPACT || cleanup == KAFKA_CLEANUP_BOTH;
+}
+
+static void on_opened(void *context, struct bytes checkpoint)
+{
+    struct kafka_sink *sink = context;
+    const struct kafka_sink_options *options = sink->base.options;
+    if (needs_keys(sink) && !options->key) {
+        struct error err;
+        error_set(&err, "topic %s is compacted, so its messages need keys; set the option key", options->kafka.topic);
+        on_failed(sink, &err, NULL);
+        return;
+    }
+    if (checkpoint.size)
+        sink_found_checkpoint(&sink->base, checkpoint);
+    sink_done(&sink->base);
+}
+
+static void on_done(void *context)
+{
+    struct kafka_sink *sink = context;
+    sink_done(&sink->base);
+}
+
+static void start_producer(void *context)
+{
+    static const struct kafka_producer_handlers handlers = { on_opened, on_done, start_producer, on_failed };
+    struct kafka_sink *sink = context;
+    const struct kafka_sink_options *options = sink->base.options;
+    bool marked = sink->base.job->mark_end_of_wave != MARK_NO;
+    struct kafka_producer_options producer_options = {
+        .kafka = &options->kafka,
+        .key = sink->checkpoint_key,
+        .subject = sink->base.subject,
+        .transactional = options->delivery == EXACTLY_ONCE,
+        .marks_waves = marked,
+        .wave_time = marked ? 0 : sink->base.job->max_delay, /* a marked wave is complete before it is written */
+        .lessons = &sink->lessons,
+        .handlers = &handlers,
+        .owner = sink,
+    };
+    struct error err;
+    drop_producer(sink);
+    sink->producer = kafka_producer_new(&producer_options, &err);
+    if (!sink->producer)
+        sink_failed(&sink->base, &err);
+}
+
+static void open_sink(struct sink *base, const char *key)
+{
+    struct kafka_sink *sink = kafka_sink_of(base);
+    free(sink->checkpoint_key);
+    sink->checkpoint_key = xstrdup(key);
+    start_producer(sink);
+}
+
+/* Appends nothing for a null, which is no key. */
+static bool encode_key(const struct kafka_sink *sink, const struct row *row, struct buffer *out,
+                       struct kafka_record *record, struct error *err)
+{
+    const struct field *field = &sink->plan.encoder->schema->tuple->fields[sink->plan.key_column];
+    const struct value *value = &row->values[sink->plan.key_column];
+    record->keyed = !value_is_null(value);
+    bool encoded = record->keyed ? value_to_text(field->type, value, out, err)
+                                 : !needs_keys(sink) || error_set(err, "a compacted topic takes no null key");
+    record->key_size = (uint32_t)(out->size - record->offset);
+    return encoded || error_in_column(err, field->name);
+}
+
+static bool encode_record(const struct kafka_sink *sink, const struct row *row, struct buffer *out,
+                          struct kafka_record *record, struct error *err)
+{
+    if (sink->plan.key_column >= 0 && !encode_key(sink, row, out, record, err))
+        return false;
+    if (!encode_row(sink->plan.encoder, row->values, out, err))
+        return false;
+    record->value_size = (uint32_t)(out->size - record->offset - record->key_size);
+    return kafka_producer_fits(sink->producer, record, err);
+}
+
+static void write_rows(struct sink *base, const struct rows *rows)
+{
+    struct kafka_sink *sink = kafka_sink_of(base);
+    struct error err;
+    bool planned = sink->plan.encoder && sink->plan.encoder->schema == rows->schema;
+    if (!planned && !make_plan(base->options, rows->schema, &sink->plan, &err)) {
+        on_failed(sink, &err, NULL);
+        return;
+    }
+    struct kafka_outbox *outbox = kafka_producer_outbox(sink->producer);
+    struct buffer *out = kafka_outbox_begin(outbox, rows->count);
+    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+        struct kafka_record record = { .origin = row->origin, .offset = out->size };
+        if (row->kind == ROW_WINDOW) {
+            kafka_outbox_end_wave(outbox);
+        } else if (encode_record(sink, row, out, &record, &err)) {
+            kafka_outbox_add(outbox, &record);
+        } else {
+            out->size = record.offset;
+            sink_reject(base, row, &err);
+        }
+    }
+    kafka_producer_send(sink->producer);
+}
+
+static void commit(struct sink *base, const char *checkpoint)
+{
+    kafka_producer_commit(kafka_sink_of(base)->producer, checkpoint);
+}
+
+static void create(struct sink *base)
+{
+}
+
+static void destroy(struct sink *base)
+{
+    struct kafka_sink *sink = kafka_sink_of(base);
+    drop_producer(sink);
+    encoder_free(sink->plan.encoder);
+    free(sink->checkpoint_key);
+}
+
+const struct sink_type kafka_sink_type = {
+    .name = "kafka",
+    .help = "Writes each row to a Kafka topic as one message.",
+    .options = option_specs,
+    .options_size = sizeof(struct kafka_sink_options),
+    .check = check,
+    .target = target,
+    .promise = promise,
+    .review = review,
+    .size = sizeof(struct kafka_sink),
+    .create = create,
+    .destroy = destroy,
+    .open = open_sink,
+    .write = write_rows,
+    .commit = commit,
+};
