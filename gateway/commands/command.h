@@ -36,6 +36,7 @@ extern const struct command run_command;
 extern const struct command check_command;
 extern const struct command reset_command;
 extern const struct command options_command;
+extern const struct command demo_command;
 
 /* `arguments` starts with the command's name. Answers --help and usage errors itself. Returns the exit status. */
 int command_invoke(const struct command *command, int count, char **arguments);
