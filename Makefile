@@ -32,7 +32,7 @@ PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
 ROUNDS  ?= 10
 SEED    ?= $(shell date +%s)
 
-.PHONY: all demo test unit e2e crash lint tidy format clean
+.PHONY: all bench docs demo test unit e2e crash lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -81,6 +81,15 @@ crash:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory -j$(CORES) all
 	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 -rP --show-capture log test/e2e/test_crash.py
+
+# A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) --no-print-directory -j$(CORES) all
+	@PYTHONPATH=scripts:test:test/e2e scripts/python -m bench $(BENCH)
+
+docs: all
+	$(BUILD)/wavegate options >docs/options.md
 
 lint:
 	@scripts/install-packages build lint

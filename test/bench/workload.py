@@ -1,0 +1,102 @@
+"""A shape's rows as ready-made files, and the checks that a program's output holds them."""
+
+import itertools
+import json
+import mmap
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from random import Random
+
+from bench.shapes import Row, Shape
+from support.spl.binary import FINAL, WINDOW, decode_records, encode_records
+from support.spl.types import parse_type
+
+SAMPLE_SIZE = 5000
+
+
+class WrongOutput(Exception):
+    """A run does not count."""
+
+
+class Workload:
+    """The files lie in `folder`, and are written when first asked for."""
+
+    def __init__(self, shape: Shape, count: int, folder: Path) -> None:
+        self.shape = shape
+        self.count = count
+        self.folder = folder
+        self._type = parse_type(shape.schema)
+        random = Random(1)
+        made = ({"id": number, **shape.make_row(number, random)} for number in range(min(count, shape.distinct_rows)))
+        self._tuples = [encode_records(self._type, [row]) for row in made]
+        records, _ = decode_records(self._type, b"".join(self._tuples))
+        self._rows = [record for record in records if isinstance(record, dict)]
+
+    @cached_property
+    def bin_file(self) -> Path:
+        """What a TCPSink sends, with its window punctuations and the final one."""
+        tuples = iter(self._repeated(self._tuples))
+        window_end, final = (encode_records(self._type, [mark]) for mark in (WINDOW, FINAL))
+        with (self.folder / "rows.bin").open("wb") as file:
+            while window := list(itertools.islice(tuples, self.shape.window)):
+                file.writelines([*window, window_end])
+            file.write(final)
+        return Path(file.name)
+
+    @cached_property
+    def json_file(self) -> Path:
+        """One message a line, after its key and a tab if the shape has a key."""
+
+        def line(row: Row) -> str:
+            key = f"{row[self.shape.key]}\t" if self.shape.key else ""
+            return key + json.dumps(row, separators=(",", ":"), ensure_ascii=False)
+
+        return self._write_lines("rows.jsonl", line)
+
+    @cached_property
+    def csv_file(self) -> Path:
+        """Only for flat rows whose text needs no quotes."""
+
+        def line(row: Row) -> str:
+            return ",".join(value if isinstance(value, str) else json.dumps(value) for value in row.values())
+
+        return self._write_lines("rows.csv", line)
+
+    def check_json(self, file: Path) -> None:
+        """Checks the number of lines, and the values of a sample. Then deletes the file."""
+        found, step = 0, max(1, self.count // SAMPLE_SIZE)
+        with file.open("rb") as lines:
+            for found, line in enumerate(lines, 1):
+                if found % step == 0 and (row := json.loads(line)) != self._rows[row["id"]]:
+                    raise WrongOutput(f"expected {self._rows[row['id']]}, found {row}")
+        file.unlink()
+        if found != self.count:
+            raise WrongOutput(f"expected {self.count} rows, found {found}")
+
+    def check_bin(self, file: Path) -> None:
+        """Checks every byte of every tuple, in whatever order they came. Then deletes the file."""
+        found = Counter[bytes]()
+        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ) as data:
+            at = 0
+            while at < len(data):
+                is_window = data[at] == WINDOW.value
+                size = 1 if is_window else len(self._tuples[int.from_bytes(data[at + 1 : at + 9])])
+                found[data[at : at + size]] += 1
+                at += size
+        file.unlink()
+        expected = Counter(self._repeated(self._tuples))
+        if self.shape.marked:
+            expected[bytes([WINDOW.value])] = -(-self.count // self.shape.window)
+        if found != expected:
+            missing, extra = (expected - found).total(), (found - expected).total()
+            raise WrongOutput(f"{missing} records are missing, and {extra} were not expected")
+
+    def _repeated(self, records: list[bytes]) -> Iterable[bytes]:
+        return itertools.islice(itertools.cycle(records), self.count)
+
+    def _write_lines(self, name: str, line: Callable[[Row], str]) -> Path:
+        with (self.folder / name).open("wb") as file:
+            file.writelines(self._repeated([f"{line(row)}\n".encode() for row in self._rows]))
+        return Path(file.name)
