@@ -6,6 +6,7 @@
 #include "gateway/core/loop.h"
 #include "gateway/engine/sink.h"
 #include "gateway/engine/source.h"
+#include "gateway/transform/transform.h"
 
 enum { MAX_NAME_LENGTH = 64, MAX_TYPES = 16, DEFAULT_MAX_DELAY = 100 };
 
@@ -89,24 +90,23 @@ static bool review_output(const struct section *section, struct output_config *o
     return ok || section_error(section, NULL, err, "%s: %s", section->title, err->text);
 }
 
-static bool read_output(const struct section *outputs, size_t index, struct job_config *job, struct error *err)
+static bool read_output(const struct section *outputs, size_t index, struct job_config *job, struct section *section,
+                        struct error *err)
 {
     struct output_config *output = &job->outputs[index];
-    struct section section;
-    struct type_choice choice = { 0 };
+    struct type_choice *choice = arena_calloc(section_arena(outputs), 1, sizeof *choice);
     for (size_t i = 0; sink_types[i]; i++)
-        choice.names[i] = sink_types[i]->name;
-    if (!enter_named(outputs, index, "output", &section, err) || !read_type(&section, &choice, err))
+        choice->names[i] = sink_types[i]->name;
+    if (!enter_named(outputs, index, "output", section, err) || !read_type(section, choice, err))
         return false;
 
     output->name = outputs->node->entries[index].key;
-    output->type = sink_types[choice.index];
-    output->options = arena_calloc(section_arena(&section), 1, output->type->options_size);
+    output->type = sink_types[choice->index];
+    output->options = arena_calloc(section_arena(section), 1, output->type->options_size);
     output->reject_file_path = job->reject_file_path;
-    section.bindings[1] = (struct binding){ output->type->options, output->options };
-    section.bindings[2] = (struct binding){ any_output_options, output };
-    return section_read(&section, err) && (!output->type->check || output->type->check(output, job, &section, err)) &&
-           (!job->source.schema || review_output(&section, output, job->source.schema, err));
+    section->bindings[1] = (struct binding){ output->type->options, output->options };
+    section->bindings[2] = (struct binding){ any_output_options, output };
+    return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err));
 }
 
 static bool read_outputs(const struct section *job_section, struct job_config *job, struct error *err)
@@ -115,10 +115,17 @@ static bool read_outputs(const struct section *job_section, struct job_config *j
     if (!enter_names(job_section, "outputs", &outputs, err))
         return false;
     job->outputs = arena_calloc(section_arena(&outputs), outputs.node->count, sizeof *job->outputs);
+    struct section *sections = arena_calloc(section_arena(&outputs), outputs.node->count, sizeof *sections);
     for (; job->output_count < outputs.node->count; job->output_count++)
-        if (!read_output(&outputs, job->output_count, job, err))
+        if (!read_output(&outputs, job->output_count, job, &sections[job->output_count], err))
             return false;
-    return true;
+
+    struct transform *transform;
+    bool ok = rules_settle(job, job_section, sections, &transform, err);
+    for (size_t i = 0; ok && transform && i < job->output_count; i++)
+        ok = review_output(&sections[i], &job->outputs[i], transform_schema(transform, i), err);
+    transform_free(transform);
+    return ok;
 }
 
 static void settle_waves(const struct section *section, struct job_config *job)
@@ -154,8 +161,8 @@ static bool read_jobs(const struct section *top, struct config *config, struct e
     if (!enter_names(top, "jobs", &jobs, err))
         return false;
     config->jobs = arena_calloc(section_arena(top), jobs.node->count, sizeof *config->jobs);
-    for (; config->job_count < jobs.node->count; config->job_count++)
-        if (!read_job(&jobs, config->job_count, config, err))
+    while (config->job_count < jobs.node->count)
+        if (!read_job(&jobs, config->job_count++, config, err))
             return false;
     return true;
 }
@@ -209,6 +216,8 @@ void config_free(struct config *config)
 {
     if (!config)
         return;
+    for (size_t i = 0; i < config->job_count; i++)
+        json_decref(config->jobs[i].rules);
     struct loaded_config *loaded = CONTAINER_OF(config, struct loaded_config, config);
     config_file_free(&loaded->file);
     free(loaded);

@@ -3,6 +3,7 @@
 
 #include "gateway/config/option.h"
 #include "gateway/core/log.h"
+#include "gateway/transform/rules.h"
 
 enum wave_mark { MARK_NO, MARK_RECORD_COUNT, MARK_WINDOW_PUNCTUATIONS, MARK_END_OF_INPUT };
 
@@ -11,6 +12,7 @@ struct source_config {
     void *options;         /* what the type's table filled */
     struct schema *schema; /* or NULL */
     int64_t max_tuple_size;
+    struct source_rules written_rules;
 };
 
 struct output_config {
@@ -19,6 +21,7 @@ struct output_config {
     void *options;
     const char *reject_file_path; /* the job's, unless the output has its own */
     const char *losses;           /* a line for each, from the type's `review`; NULL if the schema is not known */
+    struct output_rules written_rules;
 };
 
 struct job_config {
@@ -32,6 +35,8 @@ struct job_config {
     int64_t max_delay; /* FOREVER for marked waves, unless it was set */
     const char *reject_file_path;
     int64_t restart_after; /* FOREVER is never */
+    struct job_rules written_rules;
+    json_t *rules; /* those of the source, the job and its outputs, for transform_new */
 };
 
 struct config {

@@ -31,6 +31,7 @@ const struct option_spec job_options[] = {
       .endless = "never",
       .help = "The wait before a failed job starts again, while other jobs run or under `--service`. It doubles, up "
               "to a minute, with each failure that follows no commit." },
+    { .offset = offsetof(struct job_config, written_rules), .group = job_rule_options },
     { 0 },
 };
 
@@ -39,11 +40,13 @@ const struct option_spec any_source_options[] = {
       .help = "The type of the rows that arrive, such as `tuple<int64 id, rstring note>`." },
     { "max_tuple_size", OPTION_SIZE, offsetof(struct source_config, max_tuple_size), .fallback = "16MiB", .min = "1",
       .max = "1GiB", .help = "A larger row is refused." },
+    { .offset = offsetof(struct source_config, written_rules), .group = source_rule_options },
     { 0 },
 };
 
 const struct option_spec any_output_options[] = {
     { "reject_file_path", OPTION_PATH, offsetof(struct output_config, reject_file_path),
       .help = "The file for rows that this output sets aside. The default is the job's." },
+    { .offset = offsetof(struct output_config, written_rules), .group = output_rule_options },
     { 0 },
 };

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "codec/batch.h"
+#include "codec/reconcile.h"
 
 /* All that an expression can see besides the row. */
 struct row_context {
@@ -20,7 +21,7 @@ struct routing {
 
 /* `rules` is a job's rules as the configuration states them, in JSON so that they can be stored. Results are numbered
  * as `outputs` is; an output that the rules do not name takes no row. Unmatched and newly available columns are logged
- * under `subject`, unless that is NULL. */
+ * under `subject`, unless that is NULL: each once for as long as the process runs. */
 MUST_CHECK struct transform *transform_new(const json_t *rules, struct schema *input, const char *const *outputs,
                                            size_t output_count, const char *subject, struct error *err);
 
@@ -33,10 +34,14 @@ bool transform_is_identity(const struct transform *transform);
 /* The input columns that anything uses, for decoder.wanted. */
 const bool *transform_wanted(const struct transform *transform);
 
+/* The columns that arrive and that a `select` does not list, for the job's status. */
+struct name_list transform_available(const struct transform *transform);
+
+/* The input's own schema, and in transform_route its own values, for an output that changes no column. */
 struct schema *transform_schema(const struct transform *transform, size_t output);
 
-/* Sets one routing for each output; what they point to lives in the row's batch or in `arena`. Fails if the row cannot
- * be reconciled, or a variable or a constraint cannot be evaluated: no output gets it then. */
+/* Sets one routing for each output; what they point to lives in the row's batch, `arena` or the transform. Fails if the
+ * row cannot be reconciled, or a variable or a constraint cannot be evaluated: no output gets it then. */
 MUST_CHECK bool transform_route(struct transform *transform, const struct value *values,
                                 const struct row_context *context, struct arena *arena, struct routing *routings,
                                 struct error *err);

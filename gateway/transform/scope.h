@@ -1,0 +1,36 @@
+/* The names that a select or an expression can use. */
+#pragma once
+
+#include "gateway/transform/expression.h"
+
+struct name_binding {
+    const char *name;
+    const char *path; /* "a.b" if it was picked from a nested tuple, or NULL */
+    const struct expression *value;
+};
+
+/* A name is looked for in each scope of the chain: as it is spelt, and then in any letter case. */
+struct scope {
+    struct name_binding *bindings;
+    size_t count;
+    const struct scope *next;
+};
+
+/* An empty scope with room for `capacity` bindings. */
+struct scope scope_new(size_t capacity, struct arena *arena);
+
+/* A binding for each field of `tuple`, which reads the column of that index. */
+struct scope scope_of_columns(const struct type *tuple, struct arena *arena);
+
+struct lookup {
+    const struct expression *value;     /* NULL if there is none */
+    const char *name;                   /* of the binding or the innermost field, as it is declared */
+    const struct name_binding *binding; /* where the path starts; also set if one of its fields is missing */
+};
+
+/* Follows a path such as "a.b". Fails only if it is ambiguous. */
+MUST_CHECK bool scope_find(const struct scope *scope, struct bytes path, struct arena *arena, struct lookup *out,
+                           struct error *err);
+
+/* The names in the chain, separated by commas and cut short if they are many. */
+const char *scope_names(const struct scope *scope, struct arena *arena);
