@@ -55,6 +55,15 @@ static inline size_t utf8_read(const char *at, const char *end, uint32_t *code)
     return is_surrogate(*code) ? 0 : size;
 }
 
+/* Steps over well-formed characters that are not ASCII, as long as they start before `stop`. */
+static inline const char *utf8_skip_multibyte(const char *at, const char *stop, const char *end)
+{
+    uint32_t code;
+    for (size_t size; at < stop && *at & 0x80 && (size = utf8_read(at, end, &code));)
+        at += size;
+    return at;
+}
+
 /* Writes a code point, which may be a surrogate, in at most UTF8_MAX bytes and returns their end. */
 char *utf8_write(uint32_t code, char *out);
 
