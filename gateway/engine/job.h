@@ -6,6 +6,7 @@
 enum job_outcome {
     JOB_FINISHED, /* the input ended, and every output has it all */
     JOB_STOPPED,  /* by job_stop */
+    JOB_ABORTED, /* by a rule, and held until `wavegate resume` */
     JOB_FAILED,   /* the cause has been logged */
 };
 
@@ -26,6 +27,9 @@ void job_stop(struct job *job);
 
 /* Tells a job that it will be started again if it fails, so that it does not first work off a backlog. */
 void job_expect_restart(struct job *job, bool expected);
+
+/* For a job that ended as JOB_ABORTED: whether it has been resumed since, so that it may be started again. */
+bool job_is_released(const struct job *job);
 
 /* How many commits have reached every output, which tells a job that works from one that only fails. */
 uint64_t job_commit_count(const struct job *job);

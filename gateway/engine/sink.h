@@ -89,6 +89,9 @@ void sink_failed(struct sink *sink, const struct error *err);
 
 void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint);
 
+/* Whether the open commit is the first of a run that starts from the beginning, the only one that may replace data. */
+bool sink_is_at_beginning(const struct sink *sink);
+
 /* Sets aside one of the rows now borrowed, for the reason in `err`. `row` points into them. */
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err);
 

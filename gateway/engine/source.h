@@ -16,7 +16,14 @@ struct source {
     const void *options;
     const char *subject; /* for the log */
     struct job *owner;
+    /* Set by `create` if the input has no positions of its own, so that each run reads it all anew as one wave. */
+    bool starts_afresh;
 };
+
+static inline enum wave_mark source_wave_mark(const struct source *source)
+{
+    return source->starts_afresh ? MARK_END_OF_INPUT : source->job->mark_end_of_wave;
+}
 
 enum read_result {
     READ_ROWS,   /* the batch has at least one */
@@ -51,6 +58,9 @@ struct source_type {
     /* Optional. Starts taking in rows that would otherwise be lost. Follows each `open`, except for `wavegate reset`.
      */
     void (*start_intake)(struct source *source);
+
+    /* Goes with `start_intake`: whether more may still come. */
+    bool (*is_taking_in)(struct source *source);
 
     /* A new position, as of `open`. EDGE_START is where a job with nothing stored begins. */
     json_t *(*edge)(struct source *source, enum source_edge edge);

@@ -153,6 +153,11 @@ void journalled_close(struct source *source)
         journal->source = NULL;
 }
 
+bool journalled_is_taking_in(struct source *source)
+{
+    return !journal_has_ended(journal_of(source));
+}
+
 json_t *journalled_edge(struct source *source, enum source_edge edge)
 {
     struct journal *journal = journal_of(source);

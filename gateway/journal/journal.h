@@ -19,6 +19,7 @@ void journalled_open(struct source *source, const json_t *recorded, int64_t max_
 /* For `destroy`. Syncs what was appended. */
 void journalled_close(struct source *source);
 
+bool journalled_is_taking_in(struct source *source);
 json_t *journalled_edge(struct source *source, enum source_edge edge);
 int64_t journalled_distance(struct source *source, const json_t *from, const json_t *to);
 bool journalled_seek(struct source *source, const json_t *from, const json_t *until, struct error *err);
@@ -32,7 +33,7 @@ void journalled_release(struct source *source, const json_t *position);
 #define JOURNALLED_SOURCE_OPERATIONS                                                                          \
     .edge = journalled_edge, .seek = journalled_seek, .read = journalled_read, .advance = journalled_advance, \
     .position = journalled_position, .locate = journalled_locate, .sync = journalled_sync,                    \
-    .release = journalled_release, .distance = journalled_distance
+    .release = journalled_release, .distance = journalled_distance, .is_taking_in = journalled_is_taking_in
 
 /* Appending cannot fail: what a full disk refuses waits in memory. Take in no more while there is no room. */
 bool journal_has_room(const struct journal *journal);

@@ -115,6 +115,19 @@ static bool scan_segment(struct segments *segments, struct segment *segment, str
     return ok;
 }
 
+/* A crash can leave the newest file without a frame to say how many rows came before it. */
+static bool count_rows_before_empty_file(struct segments *segments, struct error *err)
+{
+    struct segment *newest = &segments->items[segments->count - 1];
+    if (newest->size || segments->count == 1)
+        return true;
+    struct journal_tail unused = { 0 };
+    if (!scan_segment(segments, newest - 1, &unused, err))
+        return false;
+    segments->end = newest->start = (struct journal_place){ newest->start.sequence, segments->end.rows };
+    return true;
+}
+
 bool segments_load(struct segments *segments, struct journal_tail *tail, struct error *err)
 {
     if (!make_folders(segments->folder, 0700, err) || !list_folder(segments, err))
@@ -124,7 +137,7 @@ bool segments_load(struct segments *segments, struct journal_tail *tail, struct 
     for (size_t i = 0; i < segments->count; i++)
         if (!scan_segment(segments, &segments->items[i], i + 1 == segments->count ? tail : NULL, err))
             return false;
-    return sync_path(segments->folder, err);
+    return count_rows_before_empty_file(segments, err) && sync_path(segments->folder, err);
 }
 
 void segments_free(struct segments *segments)

@@ -1,0 +1,194 @@
+/* The inside of a job, shared by the engine's files and by nothing else.
+ *
+ * A job is a state machine that takes one step on each turn that the loop gives it. Sources, sinks and files only
+ * note what happened and wake it, so no step runs inside another.
+ *
+ *   job.c       the phases, starting and ending
+ *   recovery.c  opening everything, and deciding what to do first
+ *   flow.c      moving rows: feed.c -> router.c -> output.c
+ *   commit.c    making them durable
+ *   record.c    what the ledger says
+ */
+#pragma once
+
+#include "gateway/core/loop.h"
+#include "gateway/engine/feed.h"
+#include "gateway/engine/job.h"
+#include "gateway/engine/ledger.h"
+#include "gateway/rejects/rejects.h"
+
+/* Each with what it waits for. */
+#define JOB_PHASES(X)                                                                      \
+    X(IDLE, idle)                       /* job_start */                                    \
+    X(LOADING, loading)                 /* the ledger */                                   \
+    X(OPENING_SOURCE, opening_source)   /* the source's identity */                        \
+    X(OPENING_OUTPUTS, opening_outputs) /* every output's checkpoint */                    \
+    X(RECALLING, recalling)             /* the rejects that are written already */         \
+    X(PLANNING, planning)               /* nothing: it chooses among the next four */      \
+    X(STREAMING, streaming)             /* rows, which go out as their waves complete */   \
+    X(SCOUTING, scouting)               /* the end of a wave that is not held in memory */ \
+    X(REPLAYING, replaying)             /* the rows up to `target` */                      \
+    X(HELD, held)                       /* `wavegate resume` */                            \
+    X(SYNCING, syncing)                 /* the source and the rejects to be durable */     \
+    X(COMMITTING, committing)           /* every output's answer */                        \
+    X(NOTING, noting)                   /* the ledger to be durable */                     \
+    X(FINISHING, finishing)             /* every output's last step */                     \
+    X(ENDING, ending)                   /* the ledger's last save */
+
+enum job_phase {
+#define X(id, name) PHASE_##id,
+    JOB_PHASES(X)
+#undef X
+};
+
+#define X(id, name) void step_##name(struct job *job);
+JOB_PHASES(X)
+#undef X
+
+enum source_state { SOURCE_CLOSED, SOURCE_OPENING, SOURCE_OPEN };
+
+struct job {
+    const struct job_config *config;
+    char *subject;
+    job_ended_fn *ended;
+    void *context;
+
+    enum job_phase phase;
+    enum job_phase after_noting;
+    struct timer *turn;
+    int64_t turn_at;
+
+    struct source *source;
+    char *source_subject;
+    char *identity; /* the source's; NULL until it has opened */
+    enum source_state source_state;
+    struct retry source_retry;
+    bool source_is_syncing;
+    bool sync_failed;
+
+    struct output *outputs;
+    size_t output_count;
+    struct ledger ledger;
+    int64_t note_at; /* when to save it next */
+    struct retry ledger_retry;
+    struct rejects *rejects;
+    uint64_t reject_scope;
+    struct aborts aborts;
+    struct router router;
+    struct feed feed;
+    int64_t rules_hash;
+
+    struct checkpoint committed; /* every output has the rows before it */
+    struct checkpoint target;    /* of the open commit; while streaming, its position is known only at the end */
+    struct checkpoint leg_end;   /* of the stretch being replayed */
+    int64_t leg_start;           /* its order: outputs that stand later are left out */
+    int64_t last_order;
+    bool commit_is_open;
+    bool is_catching_up; /* the target is where another output stands */
+    bool takes_commit_back;
+    bool evidence_is_written;
+    int64_t commit_opened_at;
+    int64_t next_idle_commit_at;
+    uint64_t commit_count;
+    uint64_t most_rows_read;
+
+    bool is_resetting;
+    enum source_edge reset_edge;
+    bool restart_is_expected;
+    bool is_stopping;
+    bool has_failed;
+    int64_t drain_until; /* once stopping or failing, reading goes on until then */
+    int64_t give_up_at;
+    int64_t revive_intake_at;
+    enum job_outcome outcome;
+};
+
+#define FOR_EACH_OUTPUT(output, job) \
+    for (struct output *output = (job)->outputs; output < (job)->outputs + (job)->output_count; output++)
+
+/* job.c */
+
+void job_enter(struct job *job, enum job_phase phase);
+void job_wake(struct job *job);
+
+/* Each step that waits for a time says so anew. */
+void job_wake_at(struct job *job, int64_t time);
+
+void job_end(struct job *job, enum job_outcome outcome);
+
+/* Logs the cause. However the job ends from here, it has failed. */
+void job_note_failure(struct job *job, const char *subject, const struct error *err);
+void job_fail(struct job *job, const struct error *err);
+
+static inline bool job_is_winding_down(const struct job *job)
+{
+    return job->is_stopping || job->has_failed;
+}
+
+bool any_output_is(const struct job *job, enum output_state state);
+bool any_output_is_busy(const struct job *job);
+
+/* recovery.c */
+
+/* Gives up the open commit, and starts again from what the outputs say. */
+void recover(struct job *job);
+
+/* The earliest place after `order`, and before the target, where an output stands or an abort cut; else the target. */
+void find_leg_end(struct job *job, int64_t order);
+
+/* flow.c */
+
+void start_streaming(struct job *job);
+void start_scouting(struct job *job, const struct checkpoint *from);
+
+/* Brings the outputs that are in the commit up to `target`, from `from`, where the earliest of them stands. */
+void start_replaying(struct job *job, const struct checkpoint *from);
+
+/* commit.c */
+
+/* Makes `target` a checkpoint that follows all others, for rows routed now. It has no position yet. */
+void choose_new_target(struct job *job);
+
+/* Sets the target's position to the source's cursor. */
+void fix_target_here(struct job *job);
+
+/* Opens a commit to `target` for every output that stands before it, or for `only` if that is not NULL. */
+void commit_open(struct job *job, const char *only);
+void commit_start(struct job *job);
+
+/* Whether no output has let anyone see a row of the open commit. */
+bool commit_can_be_taken_back(const struct job *job);
+
+/* Records that the job is held at `target`, then writes the evidence. */
+void abort_at_target(struct job *job, const struct tally *tripped);
+
+/* record.c */
+
+static inline json_t *record_get(const struct job *job, const char *key)
+{
+    return json_object_get(job->ledger.record, key);
+}
+
+/* Forgets all that is about another source. */
+void record_adopt_source(struct job *job);
+
+/* Records where each output stands, and sets `committed` to the earliest. */
+void record_outputs(struct job *job);
+
+/* Lets the source know of `committed`, once the ledger is saved. */
+void record_release(struct job *job);
+bool record_is_released(const struct job *job);
+
+const json_t *record_find_rules(const struct job *job, int64_t hash);
+
+/* Saves the ledger within a second. */
+void record_save_soon(struct job *job);
+void record_save(struct job *job);
+
+/* Saves the ledger, and goes on with `phase` once it is durable. */
+void record_save_then(struct job *job, enum job_phase phase);
+void record_on_idle(void *job);
+
+/* reset.c */
+
+void reset_positions(struct job *job);

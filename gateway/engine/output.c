@@ -1,0 +1,220 @@
+#include "gateway/engine/output.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "gateway/engine/engine.h"
+
+void output_init(struct output *output, struct job *job, const struct output_config *config)
+{
+    *output = (struct output){ job, config, xformat("%s, output %s", job->subject, config->name) };
+    output->counters = allocated(json_object());
+}
+
+json_t *output_counters(const struct output *output)
+{
+    json_t *counters = allocated(json_object());
+    if (output->sink && output->config->type->report)
+        output->config->type->report(output->sink, counters);
+    const char *name;
+    json_t *earlier;
+    json_object_foreach (output->counters, name, earlier) {
+        if (json_is_integer(earlier))
+            json_object_set_new(counters, name,
+                                json_integer(json_integer_value(earlier) + json_integer_at(counters, name)));
+    }
+    return counters;
+}
+
+void output_shut(struct output *output)
+{
+    if (!output->sink)
+        return;
+    json_t *counters = output_counters(output);
+    json_decref(output->counters);
+    output->counters = counters;
+    output->config->type->destroy(output->sink);
+    free(output->sink);
+    output->sink = NULL;
+    output->state = OUTPUT_CLOSED;
+    output->retry = (struct retry){ 0 };
+    output->has_failed = output->has_finished = false;
+}
+
+void output_free(struct output *output)
+{
+    output_shut(output);
+    schema_release(output->reviewed);
+    checkpoint_clear(&output->found);
+    checkpoint_clear(&output->checkpoint);
+    buffer_free(&output->checkpoint_text);
+    json_decref(output->counters);
+    free(output->rows);
+    free(output->source_indexes);
+    free(output->key);
+    free(output->subject);
+}
+
+void output_set_source(struct output *output, const char *identity)
+{
+    const struct output_config *config = output->config;
+    const char *job_name = output->job->config->name;
+    char *whole = xformat("%s\n%s\n%s\n%s\n%s", job_name, config->name, config->type->name,
+                          config->type->target(config->options), identity);
+    char *key = xformat("%.80s.%.80s.%016" PRIx64, job_name, config->name, XXH64(whole, strlen(whole), 0));
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    for (char *at = key; *(at += strspn(at, allowed));)
+        *at = '_';
+    free(whole);
+
+    if (output->key && strcmp(output->key, key) == 0) {
+        free(key);
+        return;
+    }
+    output_shut(output);
+    checkpoint_clear(&output->checkpoint);
+    free(output->key);
+    output->key = key;
+}
+
+void output_open(struct output *output)
+{
+    const struct sink_type *type = output->config->type;
+    if (!output->sink) {
+        output->sink = xcalloc(1, type->size);
+        *output->sink =
+            (struct sink){ output->job->config, output->config, output->config->options, output->subject, output };
+        type->create(output->sink);
+    }
+    checkpoint_clear(&output->found);
+    output->has_uncommitted = false;
+    output->state = OUTPUT_OPENING;
+    type->open(output->sink, output->key);
+}
+
+void output_clear_rows(struct output *output, size_t count)
+{
+    if (count > output->capacity) {
+        output->capacity = count + count / 4;
+        output->rows = xrealloc(output->rows, output->capacity, sizeof *output->rows);
+        output->source_indexes = xrealloc(output->source_indexes, output->capacity, sizeof *output->source_indexes);
+    }
+    output->write = (struct rows){ .items = output->rows };
+    output->slice_counts = (struct row_counts){ 0 };
+}
+
+static bool review(struct output *output, struct schema *schema, struct error *err)
+{
+    const struct output_config *config = output->config;
+    if (!config->type->review || (output->reviewed && schema_equal(output->reviewed, schema)))
+        return true;
+    struct buffer losses = { 0 };
+    bool ok = config->type->review(config->options, schema, &losses, err);
+    buffer_text(&losses);
+    for (char *rest = losses.data, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            log_warning(output->subject, "%s", line);
+    buffer_free(&losses);
+    schema_release(output->reviewed);
+    output->reviewed = ok ? schema_retain(schema) : NULL;
+    return ok;
+}
+
+void output_write(struct output *output)
+{
+    row_counts_add(&output->open_counts, &output->slice_counts);
+    if (!output->write.count || !output->write.schema)
+        return;
+    struct error err;
+    output->state = OUTPUT_WRITING;
+    output->has_uncommitted = true;
+    if (review(output, output->write.schema, &err))
+        output->config->type->write(output->sink, &output->write);
+    else
+        sink_failed(output->sink, &err);
+}
+
+void output_commit(struct output *output, const struct checkpoint *checkpoint)
+{
+    json_t *json = checkpoint_to_json(checkpoint);
+    output->checkpoint_text.size = 0;
+    json_append(json, &output->checkpoint_text);
+    json_decref(json);
+    output->state = OUTPUT_COMMITTING;
+    output->config->type->commit(output->sink, buffer_text(&output->checkpoint_text));
+}
+
+void output_finish(struct output *output)
+{
+    if (output->has_finished || !output->config->type->finish)
+        return;
+    output->state = OUTPUT_FINISHING;
+    output->config->type->finish(output->sink);
+}
+
+void output_move_to(struct output *output, const struct checkpoint *checkpoint)
+{
+    if (checkpoint->order == output->open_order) {
+        row_counts_add(&output->counts, &output->open_counts);
+        output->rows_passed += checkpoint->rows - output->checkpoint.rows;
+    }
+    output->open_order = -1;
+    checkpoint_assign(&output->checkpoint, checkpoint);
+}
+
+void sink_done(struct sink *sink)
+{
+    struct output *output = sink->owner;
+    if (!output_is_busy(output))
+        return;
+    if (output->state == OUTPUT_COMMITTING) {
+        output->has_uncommitted = false;
+        output_move_to(output, &output->job->target);
+        retry_succeeded(&output->retry, output->subject);
+    }
+    output->has_finished |= output->state == OUTPUT_FINISHING;
+    output->state = OUTPUT_READY;
+    job_wake(output->job);
+}
+
+void sink_failed(struct sink *sink, const struct error *err)
+{
+    struct output *output = sink->owner;
+    if (output->has_failed || (output->state == OUTPUT_CLOSED && err->transient))
+        return;
+    output->state = OUTPUT_CLOSED;
+    output->has_failed = !err->transient;
+    if (output->has_failed)
+        job_note_failure(output->job, output->subject, err);
+    else if (!output->replays_for_reject)
+        retry_later(&output->retry, output->subject, err);
+    output->replays_for_reject = false;
+    job_wake(output->job);
+}
+
+void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint)
+{
+    struct error err;
+    if (!checkpoint_parse(&sink->owner->found, checkpoint, &err))
+        sink_failed(sink, &err);
+}
+
+bool sink_is_at_beginning(const struct sink *sink)
+{
+    return sink->owner->checkpoint.at_beginning;
+}
+
+void sink_reject(struct sink *sink, const struct row *row, const struct error *err)
+{
+    struct output *output = sink->owner;
+    output->open_counts.delivered--;
+    output->open_counts.rejected++;
+    router_reject_late(&output->job->router, output, output->source_indexes[row - output->rows], err);
+}
+
+void sink_reject_on_replay(struct sink *sink, struct origin origin, const struct error *err)
+{
+    struct output *output = sink->owner;
+    withheld_add(rejects_withheld(output->job->rejects), &(struct reject_key){ output->reject_scope, origin }, err);
+    output->replays_for_reject = true;
+}

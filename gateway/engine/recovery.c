@@ -1,0 +1,222 @@
+/* The way into a job, at a start and after any failure: ask each output where it stands, then bring them level. */
+#include <inttypes.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+#include "gateway/engine/engine.h"
+
+void recover(struct job *job)
+{
+    job->commit_is_open = job->takes_commit_back = job->evidence_is_written = false;
+    job_enter(job, job->source_state == SOURCE_OPEN ? PHASE_OPENING_OUTPUTS : PHASE_OPENING_SOURCE);
+}
+
+void step_loading(struct job *job)
+{
+    if (ledger_is_busy(&job->ledger))
+        return;
+    if (job->ledger.record)
+        job_enter(job, PHASE_OPENING_SOURCE);
+    else
+        job_fail(job, &job->ledger.err);
+}
+
+static void use_source(struct job *job)
+{
+    record_adopt_source(job);
+    if (job->is_resetting) {
+        reset_positions(job);
+        return;
+    }
+    if (job->config->source.type->start_intake)
+        job->config->source.type->start_intake(job->source);
+    FOR_EACH_OUTPUT (output, job)
+        output_set_source(output, job->identity);
+    recover(job);
+}
+
+void step_opening_source(struct job *job)
+{
+    if (job_is_winding_down(job)) {
+        job_end(job, JOB_STOPPED);
+    } else if (job->source_state == SOURCE_OPEN) {
+        use_source(job);
+    } else if (job->source_state == SOURCE_CLOSED && loop_now() < job->source_retry.at) {
+        job_wake_at(job, job->source_retry.at);
+    } else if (job->source_state == SOURCE_CLOSED) {
+        job->source_state = SOURCE_OPENING;
+        job->config->source.type->open(job->source, record_get(job, "released"));
+    }
+}
+
+/* After a reset, rows are read as if for the first time, so earlier rejects do not withhold them. */
+static uint64_t reject_scope(const struct job *job, const char *output_name)
+{
+    char *whole = xformat("%s\n%s\n%s\n%" PRId64, job->config->name, output_name, job->identity,
+                          json_integer_at(record_get(job, "reset"), "order"));
+    uint64_t scope = XXH64(whole, strlen(whole), 0);
+    free(whole);
+    return scope;
+}
+
+static void recall_rejects(struct job *job)
+{
+    uint64_t *scopes = xcalloc(job->output_count + 1, sizeof *scopes);
+    size_t count = 0;
+    scopes[count++] = job->reject_scope = reject_scope(job, "");
+    FOR_EACH_OUTPUT (output, job)
+        scopes[count++] = output->reject_scope = reject_scope(job, output->config->name);
+    rejects_recall(job->rejects, record_get(job, "rejects"), scopes, count);
+    free(scopes);
+}
+
+/* A job that is failing still delivers what its source has, but does not wait out an outage for that. */
+static bool gives_up_on_outputs(const struct job *job)
+{
+    FOR_EACH_OUTPUT (output, job)
+        if (output->has_failed || (job->has_failed && output->retry.delay && output->state != OUTPUT_READY))
+            return true;
+    return job->is_stopping;
+}
+
+void step_opening_outputs(struct job *job)
+{
+    if (gives_up_on_outputs(job)) {
+        job_end(job, JOB_STOPPED);
+        return;
+    }
+    FOR_EACH_OUTPUT (output, job) {
+        if (output->state == OUTPUT_CLOSED && loop_now() < output->retry.at)
+            job_wake_at(job, output->retry.at);
+        else if (output->state == OUTPUT_CLOSED || (output->state == OUTPUT_READY && output->has_uncommitted))
+            output_open(output);
+    }
+    if (any_output_is_busy(job) || any_output_is(job, OUTPUT_CLOSED) || !rejects_flush(job->rejects))
+        return;
+    recall_rejects(job);
+    job_enter(job, PHASE_RECALLING);
+}
+
+/* The target knows best. What it does not know, the ledger may; and a reset overrules both. */
+static void find_checkpoint(const struct job *job, struct output *output, struct checkpoint *checkpoint)
+{
+    checkpoint_assign(checkpoint, &output->found);
+    checkpoint_clear(&output->found);
+    if (!checkpoint_is_set(checkpoint))
+        checkpoint_from_json(checkpoint, json_object_get(record_get(job, "outputs"), output->key));
+    if (checkpoint_is_set(checkpoint) && checkpoint->order < json_integer_at(record_get(job, "reset"), "order"))
+        checkpoint_from_json(checkpoint, record_get(job, "reset"));
+}
+
+static void place_outputs(struct job *job)
+{
+    struct checkpoint own = { 0 };
+    struct checkpoint for_new = { 0 };
+    checkpoint_from_json(&for_new, record_get(job, "committed"));
+    FOR_EACH_OUTPUT (output, job) {
+        find_checkpoint(job, output, &own);
+        output_move_to(output, &own);
+        if (checkpoint_is_set(&own) && (!checkpoint_is_set(&for_new) || (own.order > for_new.order && !own.is_cut)))
+            checkpoint_assign(&for_new, &own);
+    }
+    if (!checkpoint_is_set(&for_new))
+        for_new = (struct checkpoint){ job->config->source.type->edge(job->source, EDGE_START), .at_beginning = true };
+    FOR_EACH_OUTPUT (output, job)
+        if (!checkpoint_is_set(&output->checkpoint))
+            output_move_to(output, &for_new);
+    checkpoint_clear(&own);
+    checkpoint_clear(&for_new);
+}
+
+void step_recalling(struct job *job)
+{
+    if (!rejects_flush(job->rejects))
+        return;
+    place_outputs(job);
+    record_outputs(job);
+    record_save_then(job, PHASE_PLANNING);
+}
+
+/* Sets `best` to `candidate` if that lies after `order` and before `best`. */
+static void prefer_earliest(struct checkpoint *best, const struct checkpoint *candidate, int64_t order)
+{
+    if (candidate->order > order && (!checkpoint_is_set(best) || candidate->order < best->order))
+        checkpoint_assign(best, candidate);
+}
+
+void find_leg_end(struct job *job, int64_t order)
+{
+    checkpoint_assign(&job->leg_end, &job->target);
+    FOR_EACH_OUTPUT (output, job)
+        prefer_earliest(&job->leg_end, &output->checkpoint, order);
+    struct checkpoint cut = { 0 };
+    for (size_t i = 0; i < json_array_size(record_get(job, "cuts")); i++) {
+        checkpoint_from_json(&cut, json_array_get(record_get(job, "cuts"), i));
+        prefer_earliest(&job->leg_end, &cut, order);
+    }
+    checkpoint_clear(&cut);
+}
+
+/* A cut is no place to catch up to, as it would split a wave. */
+static bool plan_catching_up(struct job *job)
+{
+    checkpoint_clear(&job->target);
+    FOR_EACH_OUTPUT (output, job)
+        if (!output->checkpoint.is_cut)
+            prefer_earliest(&job->target, &output->checkpoint, job->committed.order);
+    if (!checkpoint_is_set(&job->target))
+        return false;
+    aborts_from_json(&job->aborts, job->target.tallies);
+    commit_open(job, NULL);
+    job->is_catching_up = true;
+    start_replaying(job, &job->committed);
+    return true;
+}
+
+/* Sets the target to the last cut that any output has yet to pass, or else to where they all stand. */
+static void target_last_cut(struct job *job)
+{
+    const json_t *cuts = record_get(job, "cuts");
+    checkpoint_from_json(&job->target, json_array_get(cuts, json_array_size(cuts) - 1));
+    FOR_EACH_OUTPUT (output, job)
+        if (!checkpoint_is_set(&job->target) || output->checkpoint.order > job->target.order)
+            checkpoint_assign(&job->target, &output->checkpoint);
+}
+
+/* The evidence goes to the output that tripped. If the rejects did, the replay writes them and feeds no output. */
+static void plan_hold(struct job *job, const json_t *hold)
+{
+    const char *tripped = json_text_at(hold, "output");
+    if (!job->evidence_is_written) {
+        const struct checkpoint *from = &job->committed;
+        FOR_EACH_OUTPUT (output, job)
+            if (strcmp(output->config->name, tripped) == 0)
+                from = &output->checkpoint;
+        commit_open(job, tripped);
+        start_replaying(job, from);
+        return;
+    }
+    log_error(job->subject, "aborted: %s; the job is held until `wavegate resume`", json_text_at(hold, "reason"));
+    FOR_EACH_OUTPUT (output, job)
+        output_shut(output);
+    job_enter(job, PHASE_HELD);
+}
+
+void step_planning(struct job *job)
+{
+    if (plan_catching_up(job))
+        return;
+    if (record_get(job, "hold") && job_is_released(job)) {
+        log_info(job->subject, "resumed");
+        json_object_del(job->ledger.record, "hold");
+        record_save_soon(job);
+    }
+    target_last_cut(job);
+    aborts_from_json(&job->aborts, job->target.tallies);
+    if (record_get(job, "hold"))
+        plan_hold(job, record_get(job, "hold"));
+    else if (job->target.order > job->committed.order)
+        start_scouting(job, &job->target);
+    else
+        start_streaming(job);
+}

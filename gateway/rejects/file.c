@@ -1,0 +1,118 @@
+#include "gateway/rejects/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "gateway/core/files.h"
+
+/* Moves `size` back to the end of the last whole line: a crash may have left half of one. */
+static bool find_last_line_end(int fd, off_t *size)
+{
+    char block[4096];
+    while (*size) {
+        size_t count = (size_t)MIN(*size, (off_t)sizeof block);
+        *size -= (off_t)count;
+        if (!read_at(fd, block, count, *size))
+            return false;
+        const char *newline = memrchr(block, '\n', count);
+        if (newline) {
+            *size += newline + 1 - block;
+            break;
+        }
+    }
+    return true;
+}
+
+static bool rotate(const char *path, int64_t rotate_at)
+{
+    struct stat status;
+    if (!rotate_at || stat(path, &status) != 0 || status.st_size < rotate_at)
+        return true;
+    struct timespec now;
+    struct tm utc;
+    char stamp[32];
+    clock_gettime(CLOCK_REALTIME, &now);
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
+    char *rotated = xformat("%s.%s.%09ldZ", path, stamp, now.tv_nsec);
+    bool ok = rename(path, rotated) == 0;
+    free(rotated);
+    return ok;
+}
+
+static bool append_to(int fd, struct bytes lines, struct file_mark *end)
+{
+    struct stat status;
+    if (flock(fd, LOCK_EX) != 0 || fstat(fd, &status) != 0)
+        return false;
+    off_t size = status.st_size;
+    if (!find_last_line_end(fd, &size) || (size < status.st_size && ftruncate(fd, size) != 0))
+        return false;
+    if (!write_at(fd, lines, size) || fdatasync(fd) != 0) {
+        int cause = errno;
+        if (ftruncate(fd, size) == 0)
+            errno = cause;
+        return false;
+    }
+    *end = (struct file_mark){ (int64_t)status.st_ino, size + (int64_t)lines.size };
+    return true;
+}
+
+bool reject_file_append(const char *path, struct bytes lines, int64_t rotate_at, struct file_mark *end,
+                        struct error *err)
+{
+    char *folder = parent_folder(path);
+    bool ok = make_folders(folder, 0700, err);
+    if (ok) {
+        int fd = rotate(path, rotate_at) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+        bool is_new = fd >= 0 && lseek(fd, 0, SEEK_END) == 0;
+        ok = (!is_new || sync_path(folder, err)) &&
+             ((fd >= 0 && append_to(fd, lines, end)) || error_errno(err, "cannot write the reject file %s", path));
+        if (fd >= 0)
+            close(fd);
+    }
+    free(folder);
+    return ok;
+}
+
+static bool has_scope(const struct reject_key *key, const uint64_t *scopes, size_t scope_count)
+{
+    for (size_t i = 0; i < scope_count; i++)
+        if (scopes[i] == key->scope)
+            return true;
+    return false;
+}
+
+bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_count, struct file_mark *mark,
+                        struct withheld *keys, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true; /* nothing was ever written here, and an attempt will say why if that cannot be done */
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_errno(err, "cannot read the reject file %s", path);
+    if (mark->inode != (int64_t)status.st_ino || mark->offset > status.st_size)
+        *mark = (struct file_mark){ (int64_t)status.st_ino, 0 };
+
+    char *line = NULL;
+    size_t capacity = 0;
+    ssize_t size;
+    struct reject_key key;
+    /* The process that wrote the lines may have been killed before it synced them. */
+    bool ok = fdatasync(fileno(file)) == 0 && fseeko(file, mark->offset, SEEK_SET) == 0;
+    while (ok && (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n') {
+        mark->offset += size;
+        if (reject_parse_key((struct bytes){ line, (size_t)size }, &key) && has_scope(&key, scopes, scope_count))
+            withheld_add(keys, &key, NULL);
+    }
+    ok = (ok && !ferror(file)) || error_errno(err, "cannot read the reject file %s", path);
+    free(line);
+    fclose(file);
+    return ok;
+}
