@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "gateway/core/spelling.h"
+
 /* What getopt_long returns for a command's first flag: past every letter. */
 enum { FIRST_FLAG = 256 };
 
@@ -102,4 +104,21 @@ struct config *load_config_or_log(const char *path)
     else
         log_error(NULL, "%s", err.text);
     return config;
+}
+
+int act_on_job(const struct invocation *invocation, const char *config_path, const char *job_name,
+               job_action_fn *action)
+{
+    struct config *config = load_config_or_log(config_path);
+    if (!config)
+        return EX_CONFIG;
+    struct spelling spelling = { .word = job_name };
+    size_t considered = 0;
+    while (considered < config->job_count && !spelling.exact)
+        spelling_consider(&spelling, config->jobs[considered++].name);
+    int status = spelling.exact ? action(invocation, config, &config->jobs[considered - 1])
+                                : usage_error(invocation->command, "%s has no job \"%s\"; the nearest is %s",
+                                              config->path, job_name, spelling.nearest);
+    config_free(config);
+    return status;
 }

@@ -35,6 +35,7 @@ struct command {
 extern const struct command run_command;
 extern const struct command check_command;
 extern const struct command reset_command;
+extern const struct command resume_command;
 extern const struct command options_command;
 extern const struct command demo_command;
 
@@ -49,3 +50,10 @@ int usage_error(const struct command *command, const char *format, ...) PRINTF_L
 
 /* Loads a configuration and applies its log level, or logs what is wrong with it. */
 MUST_CHECK struct config *load_config_or_log(const char *path);
+
+typedef int job_action_fn(const struct invocation *invocation, const struct config *config,
+                          const struct job_config *job);
+
+/* Loads a configuration and acts on one of its jobs. Returns the exit status. */
+int act_on_job(const struct invocation *invocation, const char *config_path, const char *job_name,
+               job_action_fn *action);

@@ -19,8 +19,9 @@ struct output_config {
     const char *name;
     const struct sink_type *type;
     void *options;
-    const char *reject_file_path; /* the job's, unless the output has its own */
-    const char *losses;           /* a line for each, from the type's `review`; NULL if the schema is not known */
+    const char *reject_file_path;           /* the job's, unless the output has its own */
+    int64_t abort_after_rows, abort_window; /* 0 is off */
+    const char *losses; /* a line for each, from the type's `review`; NULL if the schema is not known */
     struct output_rules written_rules;
 };
 
@@ -34,7 +35,9 @@ struct job_config {
     int64_t record_count;
     int64_t max_delay; /* FOREVER for marked waves, unless it was set */
     const char *reject_file_path;
-    int64_t restart_after; /* FOREVER is never */
+    int64_t reject_file_max_size;
+    int64_t abort_after_rejects, abort_window; /* 0 is off */
+    int64_t restart_after;                     /* FOREVER is never */
     struct job_rules written_rules;
     json_t *rules; /* those of the source, the job and its outputs, for transform_new */
 };

@@ -27,6 +27,14 @@ const struct option_spec job_options[] = {
     { "reject_file_path", OPTION_PATH, offsetof(struct job_config, reject_file_path),
       .help = "The file for rows that are set aside. The default is `rejects.jsonl` in the job's folder under "
               "`state_dir`." },
+    { "reject_file_max_size", OPTION_SIZE, offsetof(struct job_config, reject_file_max_size), .fallback = "256MiB",
+      .help = "A reject file that has reached this size is renamed to `PATH.<time>` before more is written, and is "
+              "never deleted. 0 is no limit." },
+    { "abort_after_rejects", OPTION_INTEGER, offsetof(struct job_config, abort_after_rejects), .fallback = "0",
+      .min = "0", .help = "Aborts the job at this many rejects, and holds it until `wavegate resume`. 0 is off." },
+    { "abort_window", OPTION_DURATION, offsetof(struct job_config, abort_window), .min = "1ms",
+      .help = "`abort_after_rejects` counts only the rejects of the last so long. The default is all since the last "
+              "`wavegate resume`." },
     { "restart_after", OPTION_DURATION, offsetof(struct job_config, restart_after), .fallback = "1s", .min = "10ms",
       .endless = "never",
       .help = "The wait before a failed job starts again, while other jobs run or under `--service`. It doubles, up "
@@ -47,6 +55,12 @@ const struct option_spec any_source_options[] = {
 const struct option_spec any_output_options[] = {
     { "reject_file_path", OPTION_PATH, offsetof(struct output_config, reject_file_path),
       .help = "The file for rows that this output sets aside. The default is the job's." },
+    { "abort_after_rows", OPTION_INTEGER, offsetof(struct output_config, abort_after_rows), .fallback = "0", .min = "0",
+      .help = "Aborts the job when this many rows have gone to the output, and holds it until `wavegate resume`. 1 "
+              "stops at the first row, and 0 is off." },
+    { "abort_window", OPTION_DURATION, offsetof(struct output_config, abort_window), .min = "1ms",
+      .help = "`abort_after_rows` counts only the rows of the last so long. The default is all since the last "
+              "`wavegate resume`." },
     { .offset = offsetof(struct output_config, written_rules), .group = output_rule_options },
     { 0 },
 };

@@ -121,7 +121,8 @@ static bool needs_recovery(const struct job *job)
 static int64_t commit_deadline(const struct job *job)
 {
     int64_t max_delay = job->config->max_delay;
-    return job->commit_opened_at + (source_wave_mark(job->source) == MARK_NO ? max_delay : MIN(max_delay, sharing_time));
+    return job->commit_opened_at +
+           (source_wave_mark(job->source) == MARK_NO ? max_delay : MIN(max_delay, sharing_time));
 }
 
 static void commit_here(struct job *job)

@@ -201,7 +201,8 @@ void job_stop(struct job *job)
     if (job->is_stopping)
         return;
     job->is_stopping = true;
-    /* Rows that were taken in should not wait for the next start, if they are few. Others are as safe where they are. */
+    /* Rows that were taken in should not wait for the next start, if they are few. Others are as safe where they are.
+     */
     job->drain_until = loop_now() + (job->config->source.type->start_intake ? drain_time : 0);
     job->give_up_at = loop_now() + stop_time;
     job_wake(job);

@@ -6,7 +6,7 @@
 enum job_outcome {
     JOB_FINISHED, /* the input ended, and every output has it all */
     JOB_STOPPED,  /* by job_stop */
-    JOB_ABORTED, /* by a rule, and held until `wavegate resume` */
+    JOB_ABORTED,  /* by a rule, and held until `wavegate resume` */
     JOB_FAILED,   /* the cause has been logged */
 };
 

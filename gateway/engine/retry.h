@@ -1,6 +1,8 @@
 /* Back-off for something that has an outage. A zeroed one may be tried at once. */
 #pragma once
 
+#include <stdint.h>
+
 #include "codec/base/error.h"
 
 struct retry {

@@ -163,7 +163,8 @@ static const struct fault *apply_rules(struct router *router, const struct row *
     if (row->kind == ROW_BAD)
         return row->fault;
     struct error err;
-    if (LIKELY(transform_route(router->plans[0].transform, row->values, context, &router->arena, router->routings, &err)))
+    if (LIKELY(
+            transform_route(router->plans[0].transform, row->values, context, &router->arena, router->routings, &err)))
         return NULL;
     struct row bad;
     row_set_bad(&bad, &router->arena, &err);

@@ -209,9 +209,9 @@ json_t *rejects_settle(struct rejects *rejects, bool input_ended)
     json_t *marks = allocated(json_object());
     for (struct reject_file *file = work->files; file < work->files + work->file_count; file++) {
         file->may_rotate = true;
-        json_object_set_new(marks, file->path,
-                            json_pack("{s:I, s:I}", "inode", (json_int_t)file->mark.inode, "offset",
-                                      (json_int_t)file->mark.offset));
+        json_object_set_new(
+            marks, file->path,
+            json_pack("{s:I, s:I}", "inode", (json_int_t)file->mark.inode, "offset", (json_int_t)file->mark.offset));
     }
     return marks;
 }

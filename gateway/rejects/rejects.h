@@ -21,7 +21,8 @@ bool rejects_flush(struct rejects *rejects);
 /* Whether so much is queued that the job should flush before it adds more. */
 bool rejects_are_backed_up(const struct rejects *rejects);
 
-/* Follows a flush, and has the next one fill the withheld set anew with the keys of these scopes that lie after `marks`. */
+/* Follows a flush, and has the next one fill the withheld set anew with the keys of these scopes that lie after
+ * `marks`. */
 void rejects_recall(struct rejects *rejects, const json_t *marks, const uint64_t *scopes, size_t scope_count);
 
 struct withheld *rejects_withheld(struct rejects *rejects);

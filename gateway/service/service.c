@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/param.h>
+#include <sysexits.h>
 
 #include "gateway/core/loop.h"
 #include "gateway/engine/job.h"
@@ -15,6 +16,7 @@
 enum slot_state {
     SLOT_RUNNING, /* until the job reports its end */
     SLOT_WAITING, /* failed, and waits for `restart` */
+    SLOT_HELD,    /* aborted, and waits for `wavegate resume` */
     SLOT_FAILED,  /* for good */
     SLOT_DONE,    /* finished or stopped */
 };
@@ -52,7 +54,9 @@ static size_t count_slots(const struct service *service, enum slot_state state)
 
 static int exit_status(const struct service *service)
 {
-    return count_slots(service, SLOT_FAILED) + count_slots(service, SLOT_WAITING) ? EXIT_FAILURE : EXIT_SUCCESS;
+    if (count_slots(service, SLOT_FAILED) + count_slots(service, SLOT_WAITING))
+        return EXIT_FAILURE;
+    return count_slots(service, SLOT_HELD) ? EX_DATAERR : EXIT_SUCCESS;
 }
 
 static bool would_restart(const struct slot *slot, size_t running)
@@ -95,12 +99,16 @@ static void schedule_restart(struct slot *slot)
 static void on_job_ended(struct job *job, enum job_outcome outcome, void *context)
 {
     struct slot *slot = context;
-    if (outcome != JOB_FAILED)
+    if (outcome == JOB_ABORTED) {
+        slot->state = SLOT_HELD;
+        timer_start(slot->restart, SECOND);
+    } else if (outcome != JOB_FAILED) {
         slot->state = SLOT_DONE;
-    else if (would_restart(slot, count_slots(slot->service, SLOT_RUNNING)))
+    } else if (would_restart(slot, count_slots(slot->service, SLOT_RUNNING))) {
         schedule_restart(slot);
-    else
+    } else {
         slot->state = SLOT_FAILED;
+    }
     if (outcome == JOB_FINISHED)
         retire(slot);
     take_stock(slot->service);
@@ -109,6 +117,10 @@ static void on_job_ended(struct job *job, enum job_outcome outcome, void *contex
 static void on_restart_due(void *context)
 {
     struct slot *slot = context;
+    if (slot->state == SLOT_HELD && (slot->service->stopping || !job_is_released(slot->job))) {
+        timer_start(slot->restart, SECOND);
+        return;
+    }
     slot->state = SLOT_RUNNING;
     slot->commits_at_start = job_commit_count(slot->job);
     take_stock(slot->service);
@@ -131,7 +143,7 @@ void service_stop(struct service *service)
     service->stopping = true;
     for (struct slot *slot = service->slots; slot < service->slots + service->slot_count; slot++) {
         timer_stop(slot->restart);
-        if (slot->state == SLOT_WAITING)
+        if (slot->state == SLOT_WAITING || slot->state == SLOT_HELD)
             slot->state = SLOT_DONE;
         else if (slot->state == SLOT_RUNNING)
             job_stop(slot->job);
