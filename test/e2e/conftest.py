@@ -91,6 +91,19 @@ def tcp_source(closing):
 
 
 @pytest.fixture
+def relay(gateway, tcp_source):
+    """relay(sender, *flags, **source_options) starts a job from a tcp_sink to a new tcp_source, and returns that."""
+
+    def start(sender, *flags, job=None, **source_options):
+        receiver = tcp_source(str(sender.schema))
+        gateway.configure_job(sender.options(**source_options), {"out": receiver.options()}, **(job or {}))
+        gateway.start(*flags)
+        return receiver
+
+    return start
+
+
+@pytest.fixture
 def kafka():
     """The broker that all tests share. To reuse a running one, set WAVEGATE_TEST_KAFKA=host:port."""
     cluster = Kafka(shared_server("kafka", Broker))

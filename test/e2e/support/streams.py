@@ -196,6 +196,11 @@ class TcpSource(Operator):
         wait_until(lambda: self.connections and self.connections[-1].ended, "the connection to end")
         return self.records
 
+    def has_unread(self) -> bool:
+        """Whether bytes wait in the kernel, as they do after a pause."""
+        peer = self.peer
+        return peer is not None and receive_queue(peer.getsockname(), peer.getpeername()) > 0
+
     def pause(self) -> None:
         """Stops reading, as a busy application does."""
         self._reading.clear()
