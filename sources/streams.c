@@ -43,20 +43,18 @@ static struct streams_source *streams_of(struct source *source)
     return CONTAINER_OF(source, struct streams_source, base.source);
 }
 
-static bool check_wave_can_end(struct streams_source_options *options, const struct job_config *job,
-                               const struct section *section, struct error *err)
+static bool check_marks(struct streams_source_options *options, const struct job_config *job,
+                        const struct section *section, struct error *err)
 {
-    if (job->max_delay != FOREVER)
-        return true;
-    if (job->mark_end_of_wave == MARK_WINDOW_PUNCTUATIONS)
-        return link_options_need_punctuations(&options->link, "mark_end_of_wave: window_punctuations", section, err);
-    if (job->mark_end_of_wave != MARK_END_OF_INPUT)
-        return true;
-    if (!options->finish_on_final)
-        return section_error(section, "finish_on_final", err,
-                             "is false, so the input has no end, and mark_end_of_wave: end_of_input could never end "
-                             "a wave");
-    return link_options_need_punctuations(&options->link, "mark_end_of_wave: end_of_input", section, err);
+    struct link_options *link = &options->link;
+    if (!check_waves_can_end(job, link->punctuations && options->finish_on_final, link->punctuations, section, err))
+        return false;
+    /* Punctuations are on by default, but an offer could still turn them off. */
+    if (job->max_delay == FOREVER && job->mark_end_of_wave == MARK_WINDOW_PUNCTUATIONS)
+        link->punctuations_fixed_by = "mark_end_of_wave: window_punctuations";
+    if (job->max_delay == FOREVER && job->mark_end_of_wave == MARK_END_OF_INPUT)
+        link->punctuations_fixed_by = "mark_end_of_wave: end_of_input";
+    return true;
 }
 
 static bool check(void *untyped, const struct job_config *job, const struct section *section, struct error *err)
@@ -71,7 +69,7 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
     if (!job->source.schema && !options->link.confirm_wire_format)
         return section_error(section, "confirm_wire_format", err,
                              "is false and there is no schema; set schema, or let the handshake supply it");
-    return check_wave_can_end(options, job, section, err);
+    return check_marks(options, job, section, err);
 }
 
 static void on_readable(void *context);

@@ -55,7 +55,19 @@ static bool check_endpoint(struct link_options *options, const struct section *s
     return true;
 }
 
-bool link_options_check(struct link_options *options, const struct schema *schema, const struct section *section,
+static bool check_schema(const struct link_options *options, struct schema *schema, const struct section *section,
+                         struct error *err)
+{
+    struct encoder *encoder = encoder_new(&format_spl_bin, schema, &(struct format_options){ 0 }, err);
+    if (!encoder)
+        return section_error(section, "schema", err, "%s", err->text);
+    encoder_free(encoder);
+    if (options->listens && options->confirm_wire_format && !handshake_can_offer(schema, err))
+        return section_error(section, "confirm_wire_format", err, "%s", err->text);
+    return true;
+}
+
+bool link_options_check(struct link_options *options, struct schema *schema, const struct section *section,
                         struct error *err)
 {
     if (!check_endpoint(options, section, err))
@@ -69,17 +81,5 @@ bool link_options_check(struct link_options *options, const struct schema *schem
         options->punctuations_fixed_by = options->punctuations ? "punctuations: true" : "punctuations: false";
     options->delay_field_is_fixed = section_has(section, "has_delay_field");
 
-    if (schema && options->listens && options->confirm_wire_format && !handshake_can_offer(schema, err))
-        return section_error(section, "confirm_wire_format", err, "%s", err->text);
-    return true;
-}
-
-bool link_options_need_punctuations(struct link_options *options, const char *setting, const struct section *section,
-                                    struct error *err)
-{
-    if (!options->punctuations)
-        return section_error(section, "punctuations", err,
-                             "is false, but %s needs punctuations; turn them on here and in the operator", setting);
-    options->punctuations_fixed_by = setting;
-    return true;
+    return !schema || check_schema(options, schema, section, err);
 }

@@ -38,12 +38,14 @@ bool streams_output_check(const struct output_config *output, const struct job_c
     if (options->send_window_punctuations && job->mark_end_of_wave == MARK_NO)
         return section_error(section, "send_window_punctuations", err,
                              "would never send one, because the job has no marked waves; set mark_end_of_wave");
-    if (options->send_window_punctuations &&
-        !link_options_need_punctuations(link, "send_window_punctuations: true", section, err))
-        return false;
-    if (options->send_final_punctuation &&
-        !link_options_need_punctuations(link, "send_final_punctuation: true", section, err))
-        return false;
+    if (options->send_window_punctuations || options->send_final_punctuation) {
+        link->punctuations_fixed_by =
+            options->send_window_punctuations ? "send_window_punctuations: true" : "send_final_punctuation: true";
+        if (!link->punctuations)
+            return section_error(section, "punctuations", err,
+                                 "is false, but %s needs punctuations; turn them on here and in the operator",
+                                 link->punctuations_fixed_by);
+    }
     return null_values_check(&options->rules.null_values, section, err);
 }
 
