@@ -2,6 +2,7 @@
 
 #include "codec/handshake.h"
 #include "gateway/core/loop.h"
+#include "gateway/streams/spl_schema.h"
 
 const char *const link_format_names[] = { "bin", NULL };
 
@@ -55,19 +56,24 @@ static bool check_endpoint(struct link_options *options, const struct section *s
     return true;
 }
 
-static bool check_schema(const struct link_options *options, struct schema *schema, const struct section *section,
+static bool check_schema(const struct link_options *options, const struct schema *schema, const struct section *section,
                          struct error *err)
 {
-    struct encoder *encoder = encoder_new(&format_spl_bin, schema, &(struct format_options){ 0 }, err);
-    if (!encoder)
+    struct schema *nearest = spl_schema_for(schema, err);
+    bool is_spl = nearest && (schema_equal(schema, nearest) ||
+                              error_set(err,
+                                        "has types that SPL lacks (date, time, datetime or decimal(p,s)); the "
+                                        "nearest in SPL is %s",
+                                        nearest->text));
+    schema_release(nearest);
+    if (!is_spl)
         return section_error(section, "schema", err, "%s", err->text);
-    encoder_free(encoder);
     if (options->listens && options->confirm_wire_format && !handshake_can_offer(schema, err))
         return section_error(section, "confirm_wire_format", err, "%s", err->text);
     return true;
 }
 
-bool link_options_check(struct link_options *options, struct schema *schema, const struct section *section,
+bool link_options_check(struct link_options *options, const struct schema *schema, const struct section *section,
                         struct error *err)
 {
     if (!check_endpoint(options, section, err))

@@ -36,5 +36,5 @@ struct link_options {
 extern const struct option_spec link_option_specs[];
 
 /* `schema` is the configured one, or NULL. */
-MUST_CHECK bool link_options_check(struct link_options *options, struct schema *schema, const struct section *section,
-                                   struct error *err);
+MUST_CHECK bool link_options_check(struct link_options *options, const struct schema *schema,
+                                   const struct section *section, struct error *err);

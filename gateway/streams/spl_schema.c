@@ -25,7 +25,7 @@ static const struct field *spl_fields_for(const struct type *tuple, struct arena
     for (uint32_t i = 0; i < tuple->count; i++) {
         const char *name = tuple->fields[i].name;
         if (!is_spl_name(name)) {
-            error_set(err, "\"%s\" cannot name an attribute in SPL; rename that column, or set schema", name);
+            error_set(err, "\"%s\" cannot name an attribute in SPL; only ASCII letters, digits and _ can", name);
             return NULL;
         }
         fields[i] = (struct field){ name, spl_type_for(tuple->fields[i].type, arena, err) };

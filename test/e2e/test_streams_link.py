@@ -237,7 +237,7 @@ WITH_MAP = "tuple<map<rstring,int32> m>"
         (CLIENT | LISTENER, CLIENT, "no", "cannot be combined with host and port"),
         ({"type": "streams", "host": "127.0.0.1"}, CLIENT, "no", "both host and port"),
         (LISTENER, CLIENT, "no", "needs a schema"),
-        (CLIENT | {"schema": "tuple<date day>"}, CLIENT, "no", "date"),
+        (CLIENT | {"schema": "tuple<date day>"}, CLIENT, "no", "nearest in SPL is tuple<rstring day>"),
         (CLIENT | {"retry_interval": 0}, CLIENT, "no", "retry_interval"),
         (CLIENT | {"punctuations": False}, CLIENT, "window_punctuations", "could never end"),
         (CLIENT | {"punctuations": False}, CLIENT, "end_of_input", "could never end"),
