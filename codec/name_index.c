@@ -1,5 +1,7 @@
 #include "codec/name_index.h"
 
+#include "codec/scalar/word.h"
+
 struct indexed_name {
     struct bytes name;
     int position;
@@ -89,5 +91,5 @@ size_t identifier_size(struct bytes text)
     size_t end = start;
     while (end < text.size && is_identifier_character(text.data[end]))
         end++;
-    return end == start || (text.data[start] >= '0' && text.data[start] <= '9') ? 0 : end;
+    return end == start || is_digit(text.data[start]) ? 0 : end;
 }

@@ -1,6 +1,7 @@
 /* Type strings, read by recursive descent. */
 #include "codec/name_index.h"
 #include "codec/scalar/decimal.h"
+#include "codec/scalar/word.h"
 #include "codec/type.h"
 
 enum { QUOTED_TOKEN_MAX = 40 };
@@ -80,7 +81,7 @@ static bool parse_number(struct parser *parser, const char *what, uint32_t least
     struct bytes word = peek_word(parser);
     uint64_t number = 0;
     size_t digits = 0;
-    for (; digits < word.size && word.data[digits] >= '0' && word.data[digits] <= '9' && number <= most; digits++)
+    for (; digits < word.size && is_digit(word.data[digits]) && number <= most; digits++)
         number = number * 10 + (uint64_t)(word.data[digits] - '0');
     if (!digits || digits < word.size || number < least || number > most)
         return unexpected(parser, arena_format(parser->arena, "%s from %u to %u", what, least, most));

@@ -43,10 +43,25 @@ static bool check_limit(const struct writer *writer, size_t size)
                      writer->limit);
 }
 
+/* Four overlapping moves cover any size from 4 to 16, with no branch on a size that changes from row to row. */
+static inline void copy_short(char *to, const char *from, size_t size)
+{
+    size_t second = size / 8 * 4;
+    memcpy(to, from, 4);
+    memcpy(to + second, from + second, 4);
+    memcpy(to + size - 4 - second, from + size - 4 - second, 4);
+    memcpy(to + size - 4, from + size - 4, 4);
+}
+
 static inline char *write_bytes(const struct value *value, char *at, struct writer *writer)
 {
     size_t size = value->size;
-    return size ? mempcpy(make_room(writer, at, size), value->data, size) : at;
+    at = make_room(writer, at, size);
+    if (size >= 4 && size <= 16)
+        copy_short(at, value->data, size);
+    else if (size)
+        memcpy(at, value->data, size);
+    return at + size;
 }
 
 static char *write_zeros(size_t size, char *at, struct writer *writer)

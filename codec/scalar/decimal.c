@@ -5,6 +5,7 @@
 
 #include "codec/scalar/number.h"
 #include "codec/scalar/utf8.h"
+#include "codec/scalar/word.h"
 
 typedef unsigned __int128 uint128;
 
@@ -29,11 +30,6 @@ struct decimal_limits decimal_limits_of(enum type_kind kind)
     default:
         return (struct decimal_limits){ DECIMAL_MAX_DIGITS, -DECIMAL_MAX_EXPONENT, DECIMAL_MAX_EXPONENT };
     }
-}
-
-static bool is_digit_at(struct bytes text, size_t index)
-{
-    return index < text.size && text.data[index] >= '0' && text.data[index] <= '9';
 }
 
 static bool take_word(struct bytes *text, const char *word)
@@ -70,7 +66,7 @@ static int64_t take_digits(struct bytes *text, struct digits *digits)
 {
     uint128 full = decimal_power_of_ten(DECIMAL_MAX_DIGITS - 1);
     size_t count = 0;
-    for (; is_digit_at(*text, count); count++) {
+    for (; count < text->size && is_digit(text->data[count]); count++) {
         unsigned digit = (unsigned)(text->data[count] - '0');
         if (digits->coefficient < full) {
             digits->coefficient = digits->coefficient * 10 + digit;
