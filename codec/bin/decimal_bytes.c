@@ -171,3 +171,8 @@ char *bin_write_decimal(const struct type *type, const struct decimal *decimal, 
     struct decimal fitted = *decimal;
     return decimal_fit(&fitted, type, err) ? write_packed(&packings[type->kind], &fitted, at) : NULL;
 }
+
+void bin_write_zero_decimal(enum type_kind kind, char *at)
+{
+    write_packed(&packings[kind], &(struct decimal){ 0 }, at);
+}

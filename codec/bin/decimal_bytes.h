@@ -7,3 +7,6 @@
 MUST_CHECK const char *bin_read_decimal(const struct type *type, const char *at, struct decimal *out,
                                         struct error *err);
 MUST_CHECK char *bin_write_decimal(const struct type *type, const struct decimal *decimal, char *at, struct error *err);
+
+/* `kind` is decimal32, decimal64 or decimal128. */
+void bin_write_zero_decimal(enum type_kind kind, char *at);

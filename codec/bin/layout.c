@@ -122,6 +122,16 @@ static uint8_t count_width(uint32_t bound)
     return bound > 0;
 }
 
+static bool default_is_zeros(const struct bin_node *node)
+{
+    if (node->optional || (node->type->element && !node->count_width))
+        return true;
+    for (size_t i = 0; i < item_node_count(node->type); i++)
+        if (!node->items[i].default_is_zeros)
+            return false;
+    return node->kind != TYPE_XML && (node->kind == TYPE_DECIMAL || !type_is_decimal(node->type));
+}
+
 static bool plan_node(const struct type *type, size_t limit, struct arena *arena, struct bin_node *node,
                       struct error *err)
 {
@@ -137,6 +147,7 @@ static bool plan_node(const struct type *type, size_t limit, struct arena *arena
         return error_set(err, "%.200s takes at least %zu bytes as bin, and max_tuple_size is %zu",
                          type_text(type, arena), least, limit);
     node->least_size = type->optional ? 1 : least;
+    node->default_is_zeros = default_is_zeros(node);
     node->steps = plan_steps(node, arena);
     return true;
 }

@@ -45,8 +45,9 @@ struct bin_node {
     uint8_t count_width; /* of a bounded type's count, else 0 */
     const struct type *type;
     const struct bin_node *items; /* a tuple's fields, a collection's member, a map's key and value */
-    size_t least_size;            /* that many zero bytes are the type's empty value */
+    size_t least_size;            /* which is that of the default value: zero, empty or null */
     const struct bin_step *steps;
+    bool default_is_zeros; /* not so with an xml or one of SPL's decimals in it */
 };
 
 /* Fails if some bounded type cannot fit in `*max_tuple_size`, which it lowers to what a value can describe. */

@@ -153,11 +153,41 @@ static char *write_count(const struct bin_node *node, uint32_t count, char *at, 
     return type_check_bound(node->type, count, writer->err) ? bin_store(at, count, node->count_width) : NULL;
 }
 
+static void complete_default(const struct bin_node *node, char *at);
+
+static void complete_default_members(const struct bin_node *node, size_t count, char *at)
+{
+    size_t each = bin_member_items(node);
+    if (node->items[0].default_is_zeros && node->items[each - 1].default_is_zeros)
+        return;
+    for (size_t i = 0; i < count * each; at += node->items[i++ % each].least_size)
+        complete_default(&node->items[i % each], at);
+}
+
+/* Turns zero bytes into the default value, as a TCPSink has it in an unused slot. */
+static void complete_default(const struct bin_node *node, char *at)
+{
+    if (node->default_is_zeros)
+        return;
+    if (node->kind == TYPE_XML) {
+        *at = 1;
+    } else if (node->kind == TYPE_TUPLE) {
+        for (uint32_t i = 0; i < node->type->count; at += node->items[i++].least_size)
+            complete_default(&node->items[i], at);
+    } else if (node->count_width) {
+        complete_default_members(node, node->type->bound, at + node->count_width);
+    } else {
+        bin_write_zero_decimal(node->kind, at);
+    }
+}
+
 /* What follows the members of a bounded collection, which take its first slots. */
 static char *write_spare_slots(const struct bin_node *node, uint32_t used, char *at, struct writer *writer)
 {
     size_t bound = node->type->bound;
-    at = write_zeros((bound - used) * bin_least_member_size(node), at, writer);
+    size_t spare_size = (bound - used) * bin_least_member_size(node);
+    at = write_zeros(spare_size, at, writer);
+    complete_default_members(node, bound - used, at - spare_size);
     if (node->kind == TYPE_LIST)
         return at;
     at = write_zeros(bound, at, writer);
