@@ -89,12 +89,6 @@ static bool check_schema(const struct kafka_source_options *options, const struc
     return true;
 }
 
-static bool waves_wait_for_the_end(const struct job_config *job)
-{
-    return job->mark_end_of_wave == MARK_END_OF_INPUT ||
-           (job->mark_end_of_wave == MARK_RECORD_COUNT && !job->record_count && job->max_delay == FOREVER);
-}
-
 static bool check(void *untyped, const struct job_config *job, const struct section *section, struct error *err)
 {
     struct kafka_source_options *options = untyped;
@@ -109,11 +103,10 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
             section, "start", err,
             "expected earliest, latest or a time since 1970 such as 2024-03-01T13:00:00Z, found \"%s\"",
             options->start);
-    if (!options->stop_at_end && waves_wait_for_the_end(job))
-        return section_error(section, "stop_at_end", err,
-                             "must be true, or the wave could never end: the job's mark_end_of_wave waits for the "
-                             "end of the input, and a topic has none");
-    return true;
+    if (check_waves_can_end(job, options->stop_at_end, true, section, err))
+        return true;
+    struct error cause = *err;
+    return error_set(err, "%s (stop_at_end gives a topic an end)", cause.text);
 }
 
 static void drop_consumer(struct kafka_source *source)

@@ -4,11 +4,21 @@
 
 #include "gateway/core/loop.h"
 
-#define RUN_BYTES (512 * KIB)
+/* This much is worth a request. Rows without a key go to one partition until they amount to it. */
+enum { WORTHWHILE_RECORDS = 1250, WORTHWHILE_BYTES = 512 * 1024 };
+
+/* The most that the protocol adds to a record, with the wave's header, and to a batch. */
+enum { RECORD_OVERHEAD = 36, BATCH_OVERHEAD = 600 };
+
+struct amount {
+    size_t records;
+    size_t bytes;
+};
 
 struct entry {
     struct kafka_record record;
     bool ends_wave;
+    bool set_apart;
     struct chunk *chunk;
     struct entry *next; /* in its partition, until it is sent */
 };
@@ -18,20 +28,23 @@ struct chunk {
     LIST_ENTRY(chunk) link;
     struct buffer bytes;
     size_t memory;
-    size_t references;
+    size_t count;
+    size_t references; /* the entries that are not delivered */
     struct entry entries[];
 };
 
-/* The records that are not sent yet. */
 struct partition {
-    struct entry *first;
+    struct entry *first; /* of those not sent yet */
     struct entry *last;
+    struct amount unsent;
+    size_t awaited;
     bool in_wave;
 };
 
 struct kafka_outbox {
     struct kafka_client *client;
-    struct kafka_outbox_options options;
+    struct kafka_limits limits;
+    bool marks_waves;
 
     struct partition *partitions;
     int32_t partition_count;
@@ -39,24 +52,25 @@ struct kafka_outbox {
     size_t wave_count;
 
     uint32_t run; /* of rows without a key: its number chooses the partition */
-    size_t run_records;
-    size_t run_bytes;
+    struct amount in_run;
 
     LIST_HEAD(, chunk) chunks;
     struct chunk *round;
     size_t bytes_per_record; /* in the last round */
     size_t memory;
+    size_t unsent;
     size_t awaited;
 
-    rd_kafka_message_t batch[256];
-    int batch_count;
+    rd_kafka_message_t staged[256]; /* for one call of the library */
+    int staged_count;
 };
 
-struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, struct kafka_outbox_options options)
+struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, const struct kafka_limits *limits, bool marks_waves)
 {
     struct kafka_outbox *outbox = NEW(struct kafka_outbox);
     outbox->client = client;
-    outbox->options = options;
+    outbox->limits = *limits;
+    outbox->marks_waves = marks_waves;
     outbox->run = (uint32_t)loop_now(); /* so that short runs of a job do not all fill the same partition */
     return outbox;
 }
@@ -73,6 +87,7 @@ static struct chunk *new_chunk(struct kafka_outbox *outbox, size_t count)
 /* From here on the chunk's bytes do not move. */
 static void seal_chunk(struct kafka_outbox *outbox, struct chunk *chunk)
 {
+    chunk->references = chunk->count;
     chunk->memory += chunk->bytes.capacity;
     outbox->memory += chunk->memory;
 }
@@ -121,11 +136,26 @@ struct buffer *kafka_outbox_begin(struct kafka_outbox *outbox, size_t count)
     return &outbox->round->bytes;
 }
 
+static size_t size_in_batch(const struct kafka_record *record)
+{
+    return (size_t)record->key_size + record->value_size + RECORD_OVERHEAD;
+}
+
+static void count_in(struct amount *amount, const struct kafka_record *record)
+{
+    amount->records++;
+    amount->bytes += size_in_batch(record);
+}
+
+static bool is_worthwhile(struct amount amount)
+{
+    return amount.records > WORTHWHILE_RECORDS || amount.bytes > WORTHWHILE_BYTES;
+}
+
 static void end_run(struct kafka_outbox *outbox)
 {
     outbox->run++;
-    outbox->run_records = 0;
-    outbox->run_bytes = 0;
+    outbox->in_run = (struct amount){ 0 };
 }
 
 static int32_t choose_partition(struct kafka_outbox *outbox, const struct kafka_record *record)
@@ -133,24 +163,25 @@ static int32_t choose_partition(struct kafka_outbox *outbox, const struct kafka_
     if (record->keyed)
         return rd_kafka_msg_partitioner_murmur2(outbox->client->topic, outbox->round->bytes.data + record->offset,
                                                 record->key_size, outbox->partition_count, NULL, NULL);
-    if (outbox->run_records == KAFKA_BATCH_RECORDS || outbox->run_bytes >= RUN_BYTES)
+    if (is_worthwhile(outbox->in_run))
         end_run(outbox);
-    outbox->run_records++;
-    outbox->run_bytes += record->value_size;
+    count_in(&outbox->in_run, record);
     return (int32_t)(outbox->run % (uint32_t)outbox->partition_count);
 }
 
 void kafka_outbox_add(struct kafka_outbox *outbox, const struct kafka_record *record)
 {
     struct chunk *chunk = outbox->round;
-    struct entry *entry = &chunk->entries[chunk->references++];
+    struct entry *entry = &chunk->entries[chunk->count++];
     *entry = (struct entry){ .record = *record, .chunk = chunk };
 
     int32_t number = choose_partition(outbox, record);
     struct partition *partition = &outbox->partitions[number];
     *(partition->first ? &partition->last->next : &partition->first) = entry;
     partition->last = entry;
-    if (!partition->in_wave && outbox->options.marks_waves) {
+    count_in(&partition->unsent, record);
+    outbox->unsent++;
+    if (!partition->in_wave && outbox->marks_waves) {
         partition->in_wave = true;
         outbox->wave[outbox->wave_count++] = number;
     }
@@ -170,57 +201,74 @@ void kafka_outbox_end_wave(struct kafka_outbox *outbox)
     close_wave(outbox, true);
 }
 
+void kafka_outbox_close_wave(struct kafka_outbox *outbox)
+{
+    close_wave(outbox, false);
+    if (outbox->in_run.records)
+        end_run(outbox);
+}
+
+void kafka_outbox_finish(struct kafka_outbox *outbox)
+{
+    struct chunk *chunk = outbox->round;
+    if (chunk->count)
+        outbox->bytes_per_record = chunk->bytes.size / chunk->count + 1;
+    seal_chunk(outbox, chunk);
+    chunk->references++; /* so that an empty one is freed */
+    release_chunk(outbox, chunk);
+}
+
 static rd_kafka_message_t message_of(struct entry *entry)
 {
     const struct kafka_record *record = &entry->record;
     char *key = entry->chunk->bytes.data + record->offset;
+    __builtin_prefetch(key); /* which the library is about to read */
     return (rd_kafka_message_t){ .key = record->keyed ? key : NULL,
                                  .key_len = record->key_size,
                                  .payload = key + record->key_size,
                                  .len = record->value_size,
-                                 ._private = entry };
+                                 ._private = entry->chunk };
 }
 
-static rd_kafka_resp_err_t send_batch(struct kafka_outbox *outbox, int32_t partition)
+static rd_kafka_resp_err_t hand_over(struct kafka_outbox *outbox, int32_t partition)
 {
-    int count = outbox->batch_count;
-    outbox->batch_count = 0;
-    if (!count || rd_kafka_produce_batch(outbox->client->topic, partition, 0, outbox->batch, count) == count)
+    int count = outbox->staged_count;
+    outbox->staged_count = 0;
+    if (!count || rd_kafka_produce_batch(outbox->client->topic, partition, 0, outbox->staged, count) == count)
         return RD_KAFKA_RESP_ERR_NO_ERROR;
     for (int i = 0; i < count; i++)
-        if (outbox->batch[i].err)
-            return outbox->batch[i].err;
+        if (outbox->staged[i].err)
+            return outbox->staged[i].err;
     return RD_KAFKA_RESP_ERR__FAIL;
 }
 
-/* A batch cannot carry headers. */
+/* The call that takes many messages takes no headers. */
 static rd_kafka_resp_err_t send_wave_end(struct kafka_outbox *outbox, int32_t partition, struct entry *entry)
 {
-    rd_kafka_resp_err_t code = send_batch(outbox, partition);
+    rd_kafka_resp_err_t code = hand_over(outbox, partition);
     if (code)
         return code;
     rd_kafka_message_t message = message_of(entry);
     return rd_kafka_producev(outbox->client->handle, RD_KAFKA_V_RKT(outbox->client->topic),
                              RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_KEY(message.key, message.key_len),
-                             RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_OPAQUE(entry),
+                             RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_OPAQUE(entry->chunk),
                              RD_KAFKA_V_HEADER(KAFKA_WAVE_HEADER, "", 0), RD_KAFKA_V_END);
 }
 
 static rd_kafka_resp_err_t send_entry(struct kafka_outbox *outbox, int32_t partition, struct entry *entry)
 {
-    outbox->awaited++;
     if (entry->ends_wave)
         return send_wave_end(outbox, partition, entry);
-    outbox->batch[outbox->batch_count++] = message_of(entry);
-    return outbox->batch_count == COUNT_OF(outbox->batch) ? send_batch(outbox, partition) : RD_KAFKA_RESP_ERR_NO_ERROR;
+    outbox->staged[outbox->staged_count++] = message_of(entry);
+    return outbox->staged_count == COUNT_OF(outbox->staged) ? hand_over(outbox, partition) : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 /* A record that waits for the end of its wave gets a chunk to itself, or it would keep a whole round in memory. */
 static struct entry *set_apart(struct kafka_outbox *outbox, struct entry *entry)
 {
     struct chunk *chunk = new_chunk(outbox, 1);
-    struct entry *copy = &chunk->entries[chunk->references++];
-    *copy = (struct entry){ .record = entry->record, .chunk = chunk };
+    struct entry *copy = &chunk->entries[chunk->count++];
+    *copy = (struct entry){ .record = entry->record, .set_apart = true, .chunk = chunk };
     copy->record.offset = 0;
     size_t size = (size_t)entry->record.key_size + entry->record.value_size;
     memcpy(buffer_reserve(&chunk->bytes, size), entry->chunk->bytes.data + entry->record.offset, size);
@@ -229,76 +277,91 @@ static struct entry *set_apart(struct kafka_outbox *outbox, struct entry *entry)
     return copy;
 }
 
+static bool batch_takes(const struct kafka_limits *limits, struct amount batch, const struct kafka_record *record)
+{
+    return !batch.records || (batch.records < limits->batch_records &&
+                              batch.bytes + size_in_batch(record) + BATCH_OVERHEAD <= limits->batch_bytes);
+}
+
 static rd_kafka_resp_err_t send_partition(struct kafka_outbox *outbox, int32_t number)
 {
     struct partition *partition = &outbox->partitions[number];
     struct entry *held = partition->in_wave ? partition->last : NULL;
-    for (struct entry *entry = partition->first; entry != held; entry = entry->next) {
+    struct entry *entry = partition->first;
+    struct amount batch = { 0 };
+    for (; entry != held && batch_takes(&outbox->limits, batch, &entry->record); entry = entry->next) {
+        count_in(&batch, &entry->record);
         rd_kafka_resp_err_t code = send_entry(outbox, number, entry);
         if (code)
             return code;
     }
-    if (held && held->chunk == outbox->round)
-        held = set_apart(outbox, held);
-    partition->first = partition->last = held;
-    return send_batch(outbox, number);
+    if (held && entry == held && !held->set_apart)
+        entry = partition->last = set_apart(outbox, held);
+    partition->first = entry;
+    partition->unsent.records -= batch.records;
+    partition->unsent.bytes -= batch.bytes;
+    partition->awaited = batch.records;
+    outbox->unsent -= batch.records;
+    outbox->awaited += batch.records;
+    return hand_over(outbox, number);
 }
 
-static bool send_partitions(struct kafka_outbox *outbox, struct error *err)
+/* Whether the outbox has reached a fraction of its limits. */
+static bool holds_share(const struct kafka_outbox *outbox, size_t divisor)
 {
-    for (int32_t number = 0; number < outbox->partition_count; number++)
-        if (outbox->partitions[number].first && !kafka_succeeded(send_partition(outbox, number), "send rows", err))
+    return outbox->unsent + outbox->awaited >= outbox->limits.queue_records / divisor ||
+           outbox->memory >= outbox->limits.queue_memory / divisor;
+}
+
+bool kafka_outbox_send(struct kafka_outbox *outbox, bool hurry, struct error *err)
+{
+    bool any_size = hurry || holds_share(outbox, 2);
+    for (int32_t number = 0; number < outbox->partition_count; number++) {
+        const struct partition *partition = &outbox->partitions[number];
+        bool due = partition->first && !partition->awaited && (any_size || is_worthwhile(partition->unsent));
+        if (due && !kafka_succeeded(send_partition(outbox, number), "send rows", err))
             return false;
+    }
     return true;
-}
-
-bool kafka_outbox_send(struct kafka_outbox *outbox, struct error *err)
-{
-    struct chunk *chunk = outbox->round;
-    if (chunk->references)
-        outbox->bytes_per_record = chunk->bytes.size / chunk->references + 1;
-    seal_chunk(outbox, chunk);
-    chunk->references++;
-    bool sent = send_partitions(outbox, err);
-    outbox->round = NULL;
-    release_chunk(outbox, chunk);
-    return sent;
-}
-
-bool kafka_outbox_send_rest(struct kafka_outbox *outbox, struct error *err)
-{
-    close_wave(outbox, false);
-    if (outbox->run_records)
-        end_run(outbox);
-    return send_partitions(outbox, err);
 }
 
 const struct kafka_record *kafka_outbox_record(const rd_kafka_message_t *message)
 {
-    const struct entry *entry = message->_private;
-    return entry ? &entry->record : NULL;
+    const struct chunk *chunk = message->_private;
+    for (size_t i = 0; chunk && i < chunk->count; i++) {
+        const struct kafka_record *record = &chunk->entries[i].record;
+        if (chunk->bytes.data + record->offset + record->key_size == message->payload &&
+            record->value_size == message->len)
+            return record;
+    }
+    return NULL;
 }
 
-void kafka_outbox_delivered(struct kafka_outbox *outbox, rd_kafka_event_t *report)
+bool kafka_outbox_delivered(struct kafka_outbox *outbox, rd_kafka_event_t *report)
 {
     for (const rd_kafka_message_t *message; (message = rd_kafka_event_message_next(report));) {
-        struct entry *entry = message->_private;
-        if (entry) {
-            outbox->awaited--;
-            release_chunk(outbox, entry->chunk);
-        }
+        if (!message->_private)
+            return false;
+        outbox->partitions[message->partition].awaited--;
+        outbox->awaited--;
+        release_chunk(outbox, message->_private);
     }
+    return true;
 }
 
-bool kafka_outbox_is_waiting(const struct kafka_outbox *outbox)
+bool kafka_outbox_has_unsent(const struct kafka_outbox *outbox)
+{
+    return outbox->unsent > outbox->wave_count;
+}
+
+bool kafka_outbox_awaits_reports(const struct kafka_outbox *outbox)
 {
     return outbox->awaited > 0;
 }
 
 bool kafka_outbox_is_full(const struct kafka_outbox *outbox)
 {
-    return outbox->awaited &&
-           (outbox->awaited >= outbox->options.max_records || outbox->memory >= outbox->options.max_memory);
+    return (outbox->awaited || kafka_outbox_has_unsent(outbox)) && holds_share(outbox, 1);
 }
 
 /* A length and the bytes that it counts. The length is a zig-zag varint. */

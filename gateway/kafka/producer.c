@@ -6,9 +6,23 @@
 #include "gateway/core/loop.h"
 #include "gateway/kafka/checkpoint.h"
 
-/* In milliseconds. A transaction call gets one try, because librdkafka can mix up the results of one that is resumed.
- */
-enum { TRANSACTION_CALL_TIMEOUT = 15000, ABORT_TIMEOUT = 2000, FLUSH_STEP = 100, CAUSE_WAIT = 250 };
+/* In milliseconds. */
+enum {
+    TRANSACTION_CALL_TIMEOUT = 15000, /* for one try: librdkafka can mix up the results of a call that is resumed */
+    ABORT_TIMEOUT = 2000,
+    CAUSE_WAIT = 250,
+    MARKER_TIME = 4, /* a transaction that begins before the last one's markers are written is put off for 20 ms */
+};
+
+enum step {
+    STEP_OPEN,
+    STEP_NONE,
+    STEP_SEND,       /* waits for room */
+    STEP_ROWS,       /* a commit waits until the checkpoint may follow them */
+    STEP_CHECKPOINT, /* a commit waits for the last reports */
+    STEP_COMMIT,
+    STEP_FAILING, /* waits for the cause */
+};
 
 /* The most that librdkafka adds to a key and a value when it checks message.max.bytes, with the wave's header. */
 enum { MAX_RECORD_OVERHEAD = 64 };
@@ -19,12 +33,7 @@ struct kafka_producer {
     struct kafka_client *client;
     struct kafka_outbox *outbox;
     struct kafka_topic topic;
-
-    /* As configured. */
-    int64_t timeout;
-    int64_t batch_size;
-    int64_t max_message_bytes;
-    bool compresses;
+    struct kafka_limits limits;
 
     /* These belong to the call that is under way. */
     struct kafka_checkpoint_reader *checkpoint_reader;
@@ -33,57 +42,56 @@ struct kafka_producer {
     rd_kafka_resp_err_t transaction_error;
     struct kafka_topic surveyed;
 
-    bool opened;
-    bool in_commit; /* rows or a checkpoint have been sent since the last one */
-    bool wants_room;
+    enum step step;
+    bool in_commit; /* rows or a checkpoint have come since the last one */
+    bool awaits_checkpoint;
     int64_t began_at;
     int64_t progress_at;
-    _Atomic bool undelivered;
     struct error symptom;
     struct timer *cause_wait;
+    struct timer *marker_wait;
     struct timer *next_survey;
 };
 
 /* Failures */
 
+/* A broker that has long been silent is an outage, which no timeout would cure. */
 static bool outlived_timeout(const struct kafka_producer *producer)
 {
+    int64_t timeout = producer->limits.transaction_timeout;
     int64_t now = loop_now();
-    bool outage = kafka_outbox_is_waiting(producer->outbox) && now - producer->progress_at > producer->timeout / 2;
-    return producer->options.transactional && producer->in_commit && now - producer->began_at >= producer->timeout &&
-           !outage;
+    bool outage = kafka_outbox_awaits_reports(producer->outbox) && now - producer->progress_at > timeout / 2;
+    return timeout && producer->in_commit && now - producer->began_at >= timeout && !outage;
 }
 
-static void extend_timeout(struct kafka_producer *producer, struct error *err)
+static void extend_timeout(struct kafka_timeout *timeout, int64_t used, struct error *err)
 {
-    struct kafka_timeout *timeout = &producer->options.lessons->timeout;
-    if (kafka_timeout_expired(timeout, producer->timeout)) {
-        error_wrap(err,
-                   "the transaction outlived its timeout of %" PRId64 " ms, so the next one asks for %" PRId64 " ms",
-                   producer->timeout, timeout->next);
+    if (kafka_timeout_expired(timeout, used)) {
+        error_wrap(err, "the transaction outlived its timeout of %" PRId64 " ms, so the next asks for %" PRId64 " ms",
+                   used, timeout->next);
         return;
     }
     error_set(err,
               "a wave cannot be written within %" PRId64 " ms, and the broker's transaction.max.timeout.ms allows "
               "little more; raise that, or make the waves smaller",
-              producer->timeout);
-    *timeout = (struct kafka_timeout){ producer->timeout, producer->timeout }; /* the limit may be raised by then */
+              used);
+    timeout->too_long = 0; /* it may be raised by the time that the job starts again */
 }
 
 static void fail(struct kafka_producer *producer, const struct error *cause)
 {
     struct error err = *cause;
     if (err.transient && outlived_timeout(producer))
-        extend_timeout(producer, &err);
+        extend_timeout(&producer->options.lessons->timeout, producer->limits.transaction_timeout, &err);
     producer->options.handlers->failed(producer->options.owner, &err, NULL);
 }
 
 /* A failed delivery spoils the transaction before its own report arrives, so other errors wait a moment for that. */
 static void fail_unless_explained(struct kafka_producer *producer, const struct error *symptom)
 {
-    if (timer_is_running(producer->cause_wait))
+    if (producer->step == STEP_FAILING)
         return;
-    producer->wants_room = false;
+    producer->step = STEP_FAILING;
     producer->symptom = *symptom;
     timer_start(producer->cause_wait, CAUSE_WAIT);
 }
@@ -105,7 +113,7 @@ static void fail_as_too_large(struct kafka_producer *producer, rd_kafka_event_t 
         record = kafka_outbox_record(message);
     }
     if (count > 1) {
-        producer->options.lessons->max_batch_size = (int64_t)size / 2 + 1;
+        producer->options.lessons->max_batch_bytes = size / 2 + 1;
         error_transient(err, "a batch of %zu bytes is over the topic's max.message.bytes; making smaller ones", size);
     } else {
         error_set(err, "a %s of %zu bytes is too large for the topic's max.message.bytes",
@@ -118,7 +126,6 @@ static void on_undelivered(struct kafka_producer *producer, rd_kafka_event_t *re
 {
     rd_kafka_resp_err_t code = rd_kafka_event_error(report);
     struct error err;
-    producer->undelivered = true;
     error_transient(&err, "%zu messages were not delivered: %s", rd_kafka_event_message_count(report),
                     rd_kafka_err2str(code));
     switch (code) {
@@ -139,32 +146,6 @@ static void on_undelivered(struct kafka_producer *producer, rd_kafka_event_t *re
     }
 }
 
-static void answer_if_room(struct kafka_producer *producer)
-{
-    if (!producer->wants_room || kafka_outbox_is_full(producer->outbox))
-        return;
-    producer->wants_room = false;
-    producer->options.handlers->done(producer->options.owner);
-}
-
-static void on_event(void *context, rd_kafka_event_t *event)
-{
-    struct kafka_producer *producer = context;
-    if (!producer->opened) /* the opening call fails too, and knows more */
-        return;
-    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR) {
-        struct error err;
-        error_transient(&err, "%s", rd_kafka_event_error_string(event));
-        fail(producer, &err);
-    } else if (rd_kafka_event_error(event)) {
-        on_undelivered(producer, event);
-    } else {
-        producer->progress_at = loop_now();
-        kafka_outbox_delivered(producer->outbox, event);
-        answer_if_room(producer);
-    }
-}
-
 /* Frees the result of a transaction call. */
 static bool transaction_succeeded(struct kafka_producer *producer, rd_kafka_error_t *result, const char *action,
                                   struct error *err)
@@ -175,6 +156,152 @@ static bool transaction_succeeded(struct kafka_producer *producer, rd_kafka_erro
     error_transient(err, "cannot %s: %s", action, rd_kafka_error_string(result));
     rd_kafka_error_destroy(result);
     return false;
+}
+
+/* Writing */
+
+struct kafka_outbox *kafka_producer_outbox(struct kafka_producer *producer)
+{
+    return producer->outbox;
+}
+
+const struct kafka_topic *kafka_producer_topic(const struct kafka_producer *producer)
+{
+    return &producer->topic;
+}
+
+bool kafka_producer_fits(const struct kafka_producer *producer, const struct kafka_record *record, struct error *err)
+{
+    size_t size = (size_t)record->key_size + record->value_size;
+    if (size + MAX_RECORD_OVERHEAD > producer->limits.message_bytes)
+        return error_set(err, "a message of %zu bytes is too large for the property message.max.bytes, %zu", size,
+                         producer->limits.message_bytes);
+    size_t limit = producer->topic.max_message_bytes;
+    if (LIKELY(size + 2 * MAX_RECORD_OVERHEAD < limit) || !limit || producer->limits.compresses ||
+        kafka_record_wire_size(record) <= limit)
+        return true;
+    return error_set(err,
+                     "a message of %zu bytes (%zu as it is sent) is too large for the topic's max.message.bytes, %zu",
+                     size, kafka_record_wire_size(record), limit);
+}
+
+static void answer(struct kafka_producer *producer)
+{
+    producer->step = STEP_NONE;
+    producer->options.handlers->done(producer->options.owner);
+}
+
+static bool commit(void *context, struct error *err)
+{
+    struct kafka_producer *producer = context;
+    rd_kafka_error_t *result = rd_kafka_commit_transaction(producer->client->handle, TRANSACTION_CALL_TIMEOUT);
+    return transaction_succeeded(producer, result, "confirm the commit", err);
+}
+
+static void on_committed(void *context, const struct error *failure)
+{
+    struct kafka_producer *producer = context;
+    if (failure) {
+        fail_unless_explained(producer, failure);
+        return;
+    }
+    producer->in_commit = false;
+    if (producer->options.transactional)
+        timer_start(producer->marker_wait, MARKER_TIME);
+    answer(producer);
+}
+
+/* Without a transaction the checkpoint must not overtake the rows. */
+static bool send_what_is_due(struct kafka_producer *producer, struct error *err)
+{
+    struct kafka_outbox *outbox = producer->outbox;
+    if (timer_is_running(producer->marker_wait))
+        return true;
+    if (!kafka_outbox_awaits_reports(outbox))
+        producer->progress_at = loop_now();
+    if (!kafka_outbox_send(outbox, producer->step == STEP_ROWS, err))
+        return false;
+    if (producer->step != STEP_ROWS || kafka_outbox_has_unsent(outbox) ||
+        (!producer->options.transactional && kafka_outbox_awaits_reports(outbox)))
+        return true;
+    producer->step = STEP_CHECKPOINT;
+    producer->awaits_checkpoint = true;
+    return kafka_checkpoint_write(producer->checkpoint_topic, producer->key, buffer_bytes(&producer->checkpoint), err);
+}
+
+/* Takes the step that is under way as far as it can go now. */
+static void proceed(void *context)
+{
+    struct kafka_producer *producer = context;
+    struct error err;
+    if (producer->step == STEP_FAILING)
+        return;
+    if (!send_what_is_due(producer, &err)) {
+        fail_unless_explained(producer, &err);
+    } else if (producer->step == STEP_SEND && !kafka_outbox_is_full(producer->outbox)) {
+        answer(producer);
+    } else if (producer->step == STEP_CHECKPOINT && !producer->awaits_checkpoint &&
+               !kafka_outbox_awaits_reports(producer->outbox)) {
+        producer->step = STEP_COMMIT;
+        if (producer->options.transactional)
+            kafka_client_call(producer->client, commit, on_committed);
+        else
+            on_committed(producer, NULL);
+    }
+}
+
+static bool begin(struct kafka_producer *producer, struct error *err)
+{
+    producer->in_commit = true;
+    producer->began_at = loop_now();
+    return !producer->options.transactional ||
+           transaction_succeeded(producer, rd_kafka_begin_transaction(producer->client->handle), "begin a transaction",
+                                 err);
+}
+
+static void take_step(struct kafka_producer *producer, enum step step)
+{
+    struct error err;
+    if (producer->step == STEP_FAILING)
+        return;
+    producer->step = step;
+    if (producer->in_commit || begin(producer, &err))
+        proceed(producer);
+    else
+        fail_unless_explained(producer, &err);
+}
+
+void kafka_producer_send(struct kafka_producer *producer)
+{
+    kafka_outbox_finish(producer->outbox);
+    take_step(producer, STEP_SEND);
+}
+
+void kafka_producer_commit(struct kafka_producer *producer, const char *checkpoint)
+{
+    producer->checkpoint.size = 0;
+    buffer_append_text(&producer->checkpoint, checkpoint);
+    kafka_outbox_close_wave(producer->outbox);
+    take_step(producer, STEP_ROWS);
+}
+
+static void on_event(void *context, rd_kafka_event_t *event)
+{
+    struct kafka_producer *producer = context;
+    if (producer->step == STEP_OPEN) /* the opening call fails too, and knows more */
+        return;
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR) {
+        struct error err;
+        error_transient(&err, "%s", rd_kafka_event_error_string(event));
+        fail(producer, &err);
+    } else if (rd_kafka_event_error(event)) {
+        on_undelivered(producer, event);
+    } else {
+        producer->progress_at = loop_now();
+        if (!kafka_outbox_delivered(producer->outbox, event))
+            producer->awaits_checkpoint = false;
+        proceed(producer);
+    }
 }
 
 /* Watching the topic */
@@ -221,7 +348,7 @@ static void start_survey(void *context)
 
 static bool batches_are_too_large(const struct kafka_producer *producer)
 {
-    return producer->surveyed.max_message_bytes && producer->surveyed.max_message_bytes < producer->batch_size;
+    return producer->surveyed.max_message_bytes && producer->surveyed.max_message_bytes < producer->limits.batch_bytes;
 }
 
 static bool fence(struct kafka_producer *producer, struct error *err)
@@ -254,14 +381,14 @@ static void fail_to_open(struct kafka_producer *producer, const struct error *fa
 {
     struct error err = *failure;
     if (producer->transaction_error == RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT) {
-        if (kafka_timeout_refused(&producer->options.lessons->timeout, producer->timeout)) {
+        if (kafka_timeout_refused(&producer->options.lessons->timeout, producer->limits.transaction_timeout)) {
             producer->options.handlers->outdated(producer->options.owner);
             return;
         }
         error_set(&err,
                   "a transaction timeout of %" PRId64 " ms is over the broker's transaction.max.timeout.ms; lower the "
                   "property transaction.timeout.ms, or the job's max_delay",
-                  producer->timeout);
+                  producer->limits.transaction_timeout);
     } else if (producer->transaction_error == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) {
         error_set(&err, "%s; for brokers without transactions, set delivery: at_least_once", failure->text);
     }
@@ -276,10 +403,10 @@ static void on_opened(void *context, const struct error *failure)
     if (failure) {
         fail_to_open(producer, failure);
     } else if (batches_are_too_large(producer)) {
-        producer->options.lessons->max_batch_size = producer->surveyed.max_message_bytes;
+        producer->options.lessons->max_batch_bytes = producer->surveyed.max_message_bytes;
         producer->options.handlers->outdated(producer->options.owner);
     } else {
-        producer->opened = true;
+        producer->step = STEP_NONE;
         adopt_survey(producer);
         producer->options.handlers->opened(producer->options.owner, buffer_bytes(&producer->checkpoint));
     }
@@ -308,56 +435,6 @@ static void free_producer(void *context)
 
 static const struct kafka_handlers handlers = { .event = on_event, .farewell = say_farewell, .free = free_producer };
 
-/* A short queue stays in the processor's cache. */
-static const struct pair defaults[] = {
-    { "queue.buffering.max.messages", "25000" },
-    { "queue.buffering.max.kbytes", "12288" },
-    { "batch.num.messages", "1250" },
-    { "message.max.bytes", "1000000000" }, /* the topic has the say */
-    { "retry.backoff.ms", "20" },
-    { 0 },
-};
-
-/* The outbox keeps to the queue's limits between rounds, so that the library never refuses part of one. */
-static struct kafka_outbox_options take_queue_limits(rd_kafka_conf_t *conf, bool marks_waves)
-{
-    size_t max_records = (size_t)kafka_conf_number(conf, "queue.buffering.max.messages");
-    size_t max_memory = (size_t)kafka_conf_number(conf, "queue.buffering.max.kbytes") * KIB;
-    kafka_conf_set_number(conf, "queue.buffering.max.messages", INT32_MAX);
-    kafka_conf_set_number(conf, "queue.buffering.max.kbytes", INT32_MAX);
-    return (struct kafka_outbox_options){ marks_waves, max_records ? max_records : SIZE_MAX, max_memory };
-}
-
-static void configure_transactions(struct kafka_producer *producer, rd_kafka_conf_t *conf)
-{
-    producer->timeout = producer->options.lessons->timeout.next;
-    if (!producer->timeout)
-        producer->timeout = kafka_conf_number(conf, "transaction.timeout.ms");
-    if (producer->timeout / 2 < producer->options.wave_time)
-        producer->timeout = producer->options.wave_time < INT32_MAX / 2 ? producer->options.wave_time * 2 : INT32_MAX;
-    kafka_conf_set_number(conf, "transaction.timeout.ms", producer->timeout);
-
-    char *id = xformat("wavegate.%s", producer->key);
-    kafka_conf_set(conf, "transactional.id", id);
-    free(id);
-}
-
-static void configure(struct kafka_producer *producer, rd_kafka_conf_t *conf)
-{
-    int64_t learned = producer->options.lessons->max_batch_size;
-    if (learned && learned < kafka_conf_number(conf, "batch.size"))
-        kafka_conf_set_number(conf, "batch.size", learned);
-    producer->batch_size = kafka_conf_number(conf, "batch.size");
-    producer->max_message_bytes = kafka_conf_number(conf, "message.max.bytes");
-    producer->compresses = kafka_options_compress(producer->options.kafka);
-
-    kafka_conf_set(conf, "isolation.level", "read_uncommitted"); /* see kafka_checkpoint_read */
-    if (producer->options.transactional)
-        configure_transactions(producer, conf);
-    else
-        kafka_conf_set(conf, "max.in.flight", "1"); /* or a retry could overtake */
-}
-
 struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *options, struct error *err)
 {
     struct kafka_producer *producer = NEW(struct kafka_producer);
@@ -367,15 +444,16 @@ struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *o
     if (!producer->checkpoint_reader)
         goto fail;
 
-    rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, defaults);
-    struct kafka_outbox_options limits = take_queue_limits(conf, options->marks_waves);
-    configure(producer, conf);
+    rd_kafka_conf_t *conf = kafka_producer_conf(options->kafka, options->lessons, &producer->limits);
+    if (options->transactional)
+        kafka_producer_conf_transactions(conf, options->key, options->wave_time, options->lessons, &producer->limits);
     producer->client =
         kafka_client_new(RD_KAFKA_PRODUCER, conf, options->kafka->topic, options->subject, &handlers, producer, err);
     if (!producer->client)
         goto fail;
 
-    producer->outbox = kafka_outbox_new(producer->client, limits);
+    producer->outbox = kafka_outbox_new(producer->client, &producer->limits, options->marks_waves);
+    producer->marker_wait = timer_new(proceed, producer);
     producer->cause_wait = timer_new(on_unexplained, producer);
     producer->next_survey = timer_new(start_survey, producer);
     kafka_client_call(producer->client, open_topic, on_opened);
@@ -389,110 +467,8 @@ void kafka_producer_close(struct kafka_producer *producer)
 {
     if (!producer)
         return;
+    timer_free(producer->marker_wait);
     timer_free(producer->cause_wait);
     timer_free(producer->next_survey);
     kafka_client_close(producer->client);
-}
-
-/* Writing */
-
-struct kafka_outbox *kafka_producer_outbox(struct kafka_producer *producer)
-{
-    return producer->outbox;
-}
-
-const struct kafka_topic *kafka_producer_topic(const struct kafka_producer *producer)
-{
-    return &producer->topic;
-}
-
-bool kafka_producer_fits(const struct kafka_producer *producer, const struct kafka_record *record, struct error *err)
-{
-    int64_t size = (int64_t)record->key_size + record->value_size;
-    if (size + MAX_RECORD_OVERHEAD > producer->max_message_bytes)
-        return error_set(err,
-                         "a message of %" PRId64 " bytes is too large for the property message.max.bytes, %" PRId64,
-                         size, producer->max_message_bytes);
-    int64_t limit = producer->topic.max_message_bytes;
-    if (LIKELY(size < limit / 2) || !limit || producer->compresses || (int64_t)kafka_record_wire_size(record) <= limit)
-        return true;
-    return error_set(err,
-                     "a message of %" PRId64 " bytes (%zu with its framing) is too large for the topic's "
-                     "max.message.bytes, %" PRId64,
-                     size, kafka_record_wire_size(record), limit);
-}
-
-static bool begin(struct kafka_producer *producer, struct error *err)
-{
-    if (!kafka_outbox_is_waiting(producer->outbox))
-        producer->progress_at = loop_now();
-    if (producer->in_commit)
-        return true;
-    producer->in_commit = true;
-    producer->began_at = loop_now();
-    return !producer->options.transactional ||
-           transaction_succeeded(producer, rd_kafka_begin_transaction(producer->client->handle), "begin a transaction",
-                                 err);
-}
-
-void kafka_producer_send(struct kafka_producer *producer)
-{
-    struct error err;
-    if (!begin(producer, &err) || !kafka_outbox_send(producer->outbox, &err)) {
-        fail_unless_explained(producer, &err);
-        return;
-    }
-    producer->wants_room = !timer_is_running(producer->cause_wait);
-    answer_if_room(producer);
-}
-
-/* Each message ends in a report, at the latest when it times out, and the loop has seen them all when this returns. */
-static bool flush(struct kafka_producer *producer, struct error *err)
-{
-    while (rd_kafka_flush(producer->client->handle, FLUSH_STEP) != RD_KAFKA_RESP_ERR_NO_ERROR)
-        if (producer->client->closing)
-            break;
-    if (producer->client->closing || producer->undelivered)
-        return error_transient(err, "not every message was delivered");
-    return true;
-}
-
-static bool commit(void *context, struct error *err)
-{
-    struct kafka_producer *producer = context;
-    bool transactional = producer->options.transactional;
-    if (!transactional && !flush(producer, err)) /* the position must not overtake the rows */
-        return false;
-    if (!kafka_checkpoint_write(producer->checkpoint_topic, producer->key, buffer_bytes(&producer->checkpoint), err) ||
-        !flush(producer, err))
-        return false;
-    if (!transactional)
-        return true;
-    rd_kafka_error_t *result = rd_kafka_commit_transaction(producer->client->handle, TRANSACTION_CALL_TIMEOUT);
-    return transaction_succeeded(producer, result, "confirm the commit", err);
-}
-
-static void on_committed(void *context, const struct error *failure)
-{
-    struct kafka_producer *producer = context;
-    if (failure) {
-        fail_unless_explained(producer, failure);
-        return;
-    }
-    producer->in_commit = false;
-    producer->options.handlers->done(producer->options.owner);
-}
-
-void kafka_producer_commit(struct kafka_producer *producer, const char *checkpoint)
-{
-    struct error err;
-    if (timer_is_running(producer->cause_wait))
-        return;
-    if (!begin(producer, &err) || !kafka_outbox_send_rest(producer->outbox, &err)) {
-        fail_unless_explained(producer, &err);
-        return;
-    }
-    producer->checkpoint.size = 0;
-    buffer_append_text(&producer->checkpoint, checkpoint);
-    kafka_client_call(producer->client, commit, on_committed);
 }

@@ -5,16 +5,8 @@
  */
 #pragma once
 
-#include "gateway/kafka/options.h"
 #include "gateway/kafka/outbox.h"
-#include "gateway/kafka/timeout.h"
 #include "gateway/kafka/topic.h"
-
-/* What one producer learns for the next. Zero is nothing. */
-struct kafka_lessons {
-    int64_t max_batch_size;
-    struct kafka_timeout timeout;
-};
 
 /* Each gets `owner`, and may close the producer. */
 struct kafka_producer_handlers {
@@ -51,7 +43,7 @@ const struct kafka_topic *kafka_producer_topic(const struct kafka_producer *prod
 MUST_CHECK bool kafka_producer_fits(const struct kafka_producer *producer, const struct kafka_record *record,
                                     struct error *err);
 
-/* Sends the outbox's round, and answers when there is room for another. */
+/* Finishes the outbox's round, and answers when there is room for another. */
 void kafka_producer_send(struct kafka_producer *producer);
 
 void kafka_producer_commit(struct kafka_producer *producer, const char *checkpoint);

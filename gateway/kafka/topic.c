@@ -83,7 +83,7 @@ static void take_settings(const rd_kafka_ConfigResource_t *resource, struct kafk
         const char *name = rd_kafka_ConfigEntry_name(entries[i]);
         const char *value = rd_kafka_ConfigEntry_value(entries[i]);
         if (value && strcmp(name, "max.message.bytes") == 0)
-            topic->max_message_bytes = strtoll(value, NULL, 10);
+            topic->max_message_bytes = strtoull(value, NULL, 10);
         if (value && strcmp(name, "cleanup.policy") == 0)
             topic->cleanup = parse_cleanup(value);
     }

@@ -12,7 +12,7 @@ struct kafka_topic {
     int32_t partition_count; /* 0 if the topic does not exist */
     int32_t broker;          /* the one that answered */
     /* Zero until kafka_topic_read_settings learns them. */
-    int64_t max_message_bytes;
+    size_t max_message_bytes;
     enum kafka_cleanup cleanup;
 };
 

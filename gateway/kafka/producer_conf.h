@@ -1,0 +1,29 @@
+/* How a producer is configured: by the user's properties, the job, and what its predecessors have learned. */
+#pragma once
+
+#include "gateway/kafka/options.h"
+#include "gateway/kafka/timeout.h"
+
+/* What one producer learns for the next. Zero is nothing. */
+struct kafka_lessons {
+    size_t max_batch_bytes;
+    struct kafka_timeout timeout;
+};
+
+/* What the gateway keeps to by itself. */
+struct kafka_limits {
+    size_t queue_records;
+    size_t queue_memory;
+    size_t batch_records;
+    size_t batch_bytes;
+    size_t message_bytes;
+    bool compresses;
+    int64_t transaction_timeout; /* 0 without transactions */
+};
+
+rd_kafka_conf_t *kafka_producer_conf(const struct kafka_options *options, const struct kafka_lessons *lessons,
+                                     struct kafka_limits *limits);
+
+/* `wave_time` is how long the job may take to fill a transaction that has begun. */
+void kafka_producer_conf_transactions(rd_kafka_conf_t *conf, const char *key, int64_t wave_time,
+                                      const struct kafka_lessons *lessons, struct kafka_limits *limits);
