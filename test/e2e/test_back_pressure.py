@@ -1,0 +1,130 @@
+"""A slow output pauses its source, and neither a backlog nor a wave has to fit in memory."""
+
+import json
+import struct
+import subprocess
+import threading
+import time
+
+from support.gateway import SANITIZED
+from support.streams import WINDOW
+from support.waiting import wait_until
+
+MIB = 1 << 20
+SCHEMA = "tuple<int64 id, rstring text>"
+TEXT = "x" * 1010  # which makes a tuple 1 KiB
+ROWS_PER_MIB = 1024
+
+
+def send_mebibytes(application, count):
+    after_id = application.encode([{"id": 0, "text": TEXT}])[9:]
+    for first in range(0, count * ROWS_PER_MIB, ROWS_PER_MIB):
+        ids = range(first, first + ROWS_PER_MIB)
+        application.send_bytes(b"".join(struct.pack(">Bq", 0, number) + after_id for number in ids))
+
+
+def expect_mebibytes(topic, count):
+    """Reads the rows without holding them, and returns how many offsets they span."""
+    rows, first = count * ROWS_PER_MIB, None
+    with subprocess.Popen(topic.consumer("-c", rows, "-f", r"%o %s\n"), stdout=subprocess.PIPE) as reader:
+        try:
+            for number in range(rows):
+                offset, value = reader.stdout.readline().split(b" ", 1)
+                assert json.loads(value) == {"id": number, "text": TEXT}
+                first = int(offset) if first is None else first
+        finally:
+            reader.kill()
+    return int(offset) - first + 1
+
+
+def expect_level_memory(gateway):
+    """The sanitizers' own memory would drown the figure."""
+    assert SANITIZED or 0 < gateway.peak_memory() <= 64 * MIB
+
+
+def wait_until_level(measure):
+    """Returns a measure once it is above zero and has stayed the same for a second."""
+
+    def level():
+        before = measure()
+        time.sleep(1)
+        return before if measure() == before else None
+
+    return wait_until(level, "the flow to pause")
+
+
+def test_a_full_journal_pauses_the_sender_until_the_output_is_back(gateway, kafka, proxy, tcp_sink):
+    application, topic = tcp_sink(SCHEMA), kafka.topic()
+    source = application.options(journal_max_size="8MiB")
+    gateway.configure_job(source, {"out": topic.options(brokers=proxy.address)})
+    proxy.stall()
+    gateway.start()
+    application.connect()
+    sender = threading.Thread(target=send_mebibytes, args=(application, 100), daemon=True)
+    sender.start()
+
+    def journal_size():
+        size = sum(file.stat().st_size for file in gateway.state.glob("*/journal/*"))
+        return size if size >= 8 * MIB else 0
+
+    assert wait_until_level(journal_size) < 9 * MIB
+    assert sender.is_alive()
+    proxy.resume()
+
+    expect_mebibytes(topic, 100)
+    application.finish()
+    assert gateway.wait() == 0
+    expect_level_memory(gateway)
+
+
+def test_a_stalled_streams_application_pauses_a_kafka_source(gateway, kafka, tcp_source):
+    source, application, count = kafka.topic(), tcp_source(SCHEMA), (30 if SANITIZED else 150) * ROWS_PER_MIB
+    source.produce({"id": number, "text": TEXT} for number in range(count))
+    application.pause()
+    gateway.configure_job(source.options(schema=SCHEMA, stop_at_end=True), {"out": application.options()})
+    gateway.start()
+
+    wait_until(lambda: application.connections, "a connection")
+    wait_until_level(gateway.peak_memory)
+    application.resume()
+
+    assert gateway.wait() == 0
+    application.wait_until_disconnected()
+    assert [row["id"] for row in application.rows] == list(range(count))
+    expect_level_memory(gateway)
+
+
+def test_a_wave_too_large_for_the_journal_fails_by_name_and_lands_once_there_is_room(gateway, kafka, tcp_sink):
+    application, topic = tcp_sink(SCHEMA), kafka.topic()
+
+    def start(journal_max_size):
+        source = application.options(journal_max_size=journal_max_size)
+        gateway.configure_job(source, {"out": topic.options()}, mark_end_of_wave="window_punctuations")
+        gateway.start()
+
+    start("1MiB")
+    send_mebibytes(application, 1)
+    assert gateway.wait() == 1
+    assert "raise journal_max_size" in gateway.log
+    assert topic.messages("read_uncommitted") == []
+
+    application.disconnect()
+    start("2MiB")
+    application.send([WINDOW])
+    assert expect_mebibytes(topic, 1) == ROWS_PER_MIB
+
+
+def test_a_gigabyte_window_lands_whole_within_64_mebibytes(gateway, kafka, tcp_sink):
+    application, topic, size = tcp_sink(SCHEMA), kafka.topic(), 100 if SANITIZED else 1024
+    source = application.options(data_receive_timeout=0)
+    gateway.configure_job(source, {"out": topic.options()}, mark_end_of_wave="window_punctuations")
+    gateway.start()
+
+    send_mebibytes(application, size)
+    assert topic.messages("read_uncommitted") == []
+    application.send([WINDOW])
+    application.finish()
+
+    assert gateway.wait(timeout=400) == 0
+    expect_level_memory(gateway)
+    assert expect_mebibytes(topic, size) == size * ROWS_PER_MIB, "a commit's marker lies inside the window"
