@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "gateway/core/spelling.h"
 #include "gateway/transform/conversion.h"
 #include "gateway/transform/parser.h"
 
@@ -41,6 +42,13 @@ static bool explain_unknown_name(struct compiler *compiler, const char *name, co
     if (start)
         return error_set(compiler->err, "there is no %.64s, because %s is %.200s", name, start->name,
                          type_text(&start->value->type, compiler->arena));
+    struct spelling spelling = { .word = name };
+    for (const struct scope *scope = compiler->scope; scope; scope = scope->next)
+        for (size_t i = 0; i < scope->count; i++)
+            spelling_consider(&spelling, scope->bindings[i].name);
+    if (spelling.close)
+        return error_set(compiler->err, "there is no column or variable %.64s (did you mean %s?)", name,
+                         spelling.nearest);
     return error_set(compiler->err, "there is no column or variable %.64s (there are %s)", name,
                      scope_names(compiler->scope, compiler->arena));
 }

@@ -7,17 +7,6 @@
 #include "codec/scalar/calendar.h"
 #include "codec/scalar/utf8.h"
 
-/* For a value that is held in the same way under both types. */
-static const struct expression *retyped(struct compiler *compiler, const struct expression *value,
-                                        const struct type *type)
-{
-    struct expression *copy = expression_copy(value, compiler->arena);
-    copy->type = *type;
-    copy->type.optional = value->type.optional;
-    copy->untyped = false;
-    return copy;
-}
-
 static const struct expression *wrap(struct compiler *compiler, const struct expression *value, const struct type *type,
                                      apply_fn *apply, const void *plan)
 {
@@ -33,6 +22,25 @@ const struct expression *convert_by(struct compiler *compiler, const struct expr
                                     apply_fn *apply)
 {
     return wrap(compiler, value, type, apply, NULL);
+}
+
+static bool apply_unchanged(const struct expression *call, const struct value *arguments, struct evaluation *row,
+                            struct value *out)
+{
+    *out = arguments[0];
+    return true;
+}
+
+/* For a value that is held in the same way under both types. A call keeps its own, which its code may read. */
+static const struct expression *retyped(struct compiler *compiler, const struct expression *value,
+                                        const struct type *type)
+{
+    struct expression *copy = expression_copy(value, compiler->arena);
+    copy->type = *type;
+    copy->type.optional = value->type.optional;
+    copy->untyped = false;
+    return !value->apply || type_equal(&copy->type, &value->type) ? copy
+                                                                  : convert_by(compiler, value, type, apply_unchanged);
 }
 
 static bool apply_cast(const struct expression *call, const struct value *arguments, struct evaluation *row,

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "gateway/core/spelling.h"
+
 static const struct function *const families[] = {
     arithmetic_functions, comparison_functions, decimal_functions, logic_functions,
     search_functions,     text_functions,       time_functions,    validity_functions,
@@ -14,6 +16,16 @@ const struct function *function_find(const char *name)
             if (strcasecmp(function->name, name) == 0)
                 return function;
     return NULL;
+}
+
+bool function_unknown(const char *name, struct error *err)
+{
+    struct spelling spelling = { .word = name };
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const struct function *function = families[i]; function->name; function++)
+            spelling_consider(&spelling, function->name);
+    error_set(err, "there is no %s %.64s", name[0] == '@' ? "system variable" : "function", name);
+    return spelling.close && error_set(err, "%s (did you mean %s?)", err->text, spelling.nearest);
 }
 
 bool function_accepts(const struct function *function, size_t argument_count, struct error *err)

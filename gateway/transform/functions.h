@@ -38,6 +38,9 @@ extern const struct function arithmetic_functions[], comparison_functions[], dec
 /* By name in any letter case; or NULL. */
 const struct function *function_find(const char *name);
 
+/* Says that there is none of this name, and suggests one. Returns false. */
+bool function_unknown(const char *name, struct error *err);
+
 MUST_CHECK bool function_accepts(const struct function *function, size_t argument_count, struct error *err);
 
 /* The index of an A_SETTING argument among `choices`, which end with NULL, in any letter case. */

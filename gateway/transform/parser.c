@@ -111,10 +111,9 @@ static bool resolve_function(struct parser *parser, struct syntax *call)
 {
     call->kind = SYNTAX_CALL;
     call->function = function_find(call->text);
-    if (!call->function)
-        return place_error(call->place, parser->err, "there is no %s %.64s",
-                           call->text[0] == '@' ? "system variable" : "function", call->text);
-    return function_accepts(call->function, call->argument_count, parser->err) || place_mark(call->place, parser->err);
+    bool accepted = call->function ? function_accepts(call->function, call->argument_count, parser->err)
+                                   : function_unknown(call->text, parser->err);
+    return accepted || place_mark(call->place, parser->err);
 }
 
 static struct syntax *parse_word(struct parser *parser)
