@@ -166,7 +166,7 @@ def test_a_full_journal_pauses_reading_and_the_timeout(gateway, tcp_sink, tcp_so
     gateway.start()
     peer = sender.connect()
     peer.settimeout(3)
-    with pytest.raises(TimeoutError):  # noqa: PT012
+    with pytest.raises(TimeoutError):
         while data:
             data = data[peer.send(data) :]
     receiver.listen()
