@@ -103,8 +103,8 @@ struct job {
     enum job_outcome outcome;
 };
 
-#define FOR_EACH_OUTPUT(output, job) \
-    for (struct output *output = (job)->outputs; output < (job)->outputs + (job)->output_count; output++)
+#define FOR_EACH_OUTPUT(each, job) \
+    for (struct output * (each) = (job)->outputs; (each) < (job)->outputs + (job)->output_count; (each)++)
 
 /* job.c */
 
@@ -187,7 +187,7 @@ void record_save(struct job *job);
 
 /* Saves the ledger, and goes on with `phase` once it is durable. */
 void record_save_then(struct job *job, enum job_phase phase);
-void record_on_idle(void *job);
+void record_on_idle(void *context);
 
 /* reset.c */
 

@@ -201,7 +201,7 @@ bool feed_take(struct feed *feed, struct slice *slice)
         return false;
     drop_taken(feed);
     *slice = (struct slice){ .rows_before = feed->rows_taken };
-    if (feed->ready) {
+    if (feed->ready && feed->head) {
         const struct batch *batch = slice->batch = &feed->head->batch;
         slice->first = feed->taken;
         slice->count = MIN(feed->ready, batch->count - feed->taken);
