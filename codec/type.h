@@ -116,7 +116,7 @@ static inline bool type_is_composite(const struct type *type)
 /* 8, 16, 32 or 64. */
 static inline unsigned type_integer_bits(const struct type *integer)
 {
-    return 8U << (integer->kind - (type_is_signed(integer) ? TYPE_INT8 : TYPE_UINT8));
+    return 8U << (integer->kind - TYPE_INT8) % 4U;
 }
 
 /* The type of that kind with no bound or parameter, for a kind that needs none. */

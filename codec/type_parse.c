@@ -140,7 +140,7 @@ static void *room_for_one_more(struct arena *arena, void *array, size_t count, s
     if (count & (count - 1))
         return array;
     void *larger = arena_alloc(arena, (count ? 2 * count : 1) * size);
-    return count ? memcpy(larger, array, count * size) : larger;
+    return array ? memcpy(larger, array, count * size) : larger;
 }
 
 static bool parse_list_end(struct parser *parser, const struct type *type, char closer)

@@ -136,7 +136,7 @@ static bool plan_node(const struct type *type, size_t limit, struct arena *arena
                       struct error *err)
 {
     size_t count = item_node_count(type);
-    struct bin_node *items = count ? arena_calloc(arena, count, sizeof *items) : NULL;
+    struct bin_node *items = arena_calloc(arena, count, sizeof *items);
     for (size_t i = 0; i < count; i++)
         if (!plan_node(type_of_item(type, i), limit, arena, &items[i], err))
             return type->kind == TYPE_TUPLE && error_in_column(err, type->fields[i].name);

@@ -107,20 +107,20 @@ static const struct element *child(const struct element *parent, const char *nam
 
 static bool read_type(struct document *document, const struct element *element, struct type *type);
 
-/* The type that `element` gives in an attribute, or else the one that is the only child of `holder`. */
-static bool read_held_type(struct document *document, const struct element *element, const char *attribute_name,
-                           const struct element *holder, const struct type **out)
+/* The type that `element` gives in an attribute, or else as the only child of itself or of its child `holder_name`. */
+static const struct type *read_held_type(struct document *document, const struct element *element,
+                                         const char *attribute_name, const char *holder_name)
 {
     const char *text = attribute(element, attribute_name);
-    if (text) {
-        *out = type_parse(bytes_of(text), &document->arena, document->err);
-        return *out != NULL;
+    if (text)
+        return type_parse(bytes_of(text), &document->arena, document->err);
+    const struct element *holder = holder_name ? child(element, holder_name) : element;
+    if (!holder || holder->child_count != 1) {
+        error_set(document->err, "<%s> has no %s", element->name, attribute_name);
+        return NULL;
     }
-    if (!holder || holder->child_count != 1)
-        return error_set(document->err, "<%s> has no %s", element->name, attribute_name);
     struct type *type = arena_calloc(&document->arena, 1, sizeof *type);
-    *out = type;
-    return read_type(document, holder->first_child, type);
+    return read_type(document, holder->first_child, type) ? type : NULL;
 }
 
 static bool read_fields(struct document *document, const struct element *parent, struct type *tuple)
@@ -133,7 +133,8 @@ static bool read_fields(struct document *document, const struct element *parent,
         field->name = attribute(element, "name");
         if (!is_named(element, "attr") || !field->name)
             return error_set(document->err, "expected <attr> with a name, found <%s>", element->name);
-        if (!read_held_type(document, element, "type", element, &field->type))
+        field->type = read_held_type(document, element, "type", NULL);
+        if (!field->type)
             return error_in_column(document->err, field->name);
     }
     return true;
@@ -141,8 +142,8 @@ static bool read_fields(struct document *document, const struct element *parent,
 
 static bool read_optional(struct document *document, const struct element *element, struct type *type)
 {
-    const struct type *present = NULL;
-    if (!read_held_type(document, element, "type", element, &present))
+    const struct type *present = read_held_type(document, element, "type", NULL);
+    if (!present)
         return false;
     *type = *present;
     type->optional = true;
@@ -172,13 +173,15 @@ static bool read_type(struct document *document, const struct element *element, 
         return false;
     if (is_named(element, "map")) {
         type->kind = TYPE_MAP;
-        return read_held_type(document, element, "keyType", child(element, "key"), &type->key) &&
-               read_held_type(document, element, "valueType", child(element, "value"), &type->element);
+        type->key = read_held_type(document, element, "keyType", "key");
+        type->element = type->key ? read_held_type(document, element, "valueType", "value") : NULL;
+        return type->element != NULL;
     }
     if (!is_named(element, "list") && !is_named(element, "set"))
         return error_set(document->err, "expected a type, found <%s>", element->name);
     type->kind = is_named(element, "list") ? TYPE_LIST : TYPE_SET;
-    return read_held_type(document, element, "elementType", element, &type->element);
+    type->element = read_held_type(document, element, "elementType", NULL);
+    return type->element != NULL;
 }
 
 static bool copy_setting(const char *name, const char *text, char *out, size_t capacity, struct error *err)
