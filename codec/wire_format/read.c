@@ -115,7 +115,7 @@ static const struct type *read_held_type(struct document *document, const struct
     if (text)
         return type_parse(bytes_of(text), &document->arena, document->err);
     const struct element *holder = holder_name ? child(element, holder_name) : element;
-    if (!holder || holder->child_count != 1) {
+    if ((holder_name && !holder) || holder->child_count != 1) {
         error_set(document->err, "<%s> has no %s", element->name, attribute_name);
         return NULL;
     }
