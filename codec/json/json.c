@@ -30,11 +30,14 @@ static struct bytes without_byte_order_mark(struct bytes text)
     return text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? bytes_after(text, 3) : text;
 }
 
-static struct bytes without_line_end(struct bytes line)
+static inline struct bytes without_last(struct bytes text, char byte)
 {
-    line.size -= line.size && line.data[line.size - 1] == '\n';
-    line.size -= line.size && line.data[line.size - 1] == '\r';
-    return line;
+    return text.size && text.data[text.size - 1] == byte ? (struct bytes){ text.data, text.size - 1 } : text;
+}
+
+static inline struct bytes without_line_end(struct bytes line)
+{
+    return without_last(without_last(line, '\n'), '\r');
 }
 
 static bool is_blank(struct bytes line)

@@ -101,10 +101,10 @@ static inline char *write_text(struct bytes text, char *at, const struct output 
     *at++ = '"';
     for (int blocks = 0; blocks < VALUE_ROOM / BLOCK_SIZE; blocks++, from += BLOCK_SIZE, at += BLOCK_SIZE) {
         block bytes = block_load(from, end);
-        size_t plain = block_plain_size(bytes);
+        size_t plain = block_plain_size(bytes), left = (size_t)(end - from);
         block_store(at, bytes);
-        if (from + plain == end)
-            return put('"', at + plain);
+        if (plain >= left)
+            return put('"', at + left);
         if (plain < BLOCK_SIZE)
             break;
     }

@@ -117,10 +117,27 @@ FOR_EACH_WIDTH struct scaled shortest_decimal(uint64_t significand, int exponent
     return (struct scaled){ (units >= 10) & (ten_below != ten_above) ? by_ten : by_unit, power };
 }
 
-static inline int count_digits(uint64_t number)
+/* The same number with exactly MOST_DIGITS digits. A normal float64 lacks at most one. */
+FOR_EACH_WIDTH struct scaled padded(struct scaled number)
 {
-    int at_least = (64 - __builtin_clzll(number)) * 1233 >> 12;
-    return at_least + (number >= powers_of_ten[at_least]);
+    if (number.digits >= powers_of_ten[MOST_DIGITS - 2]) {
+        bool lacks_one = number.digits < powers_of_ten[MOST_DIGITS - 1];
+        return (struct scaled){ number.digits + (9 * number.digits & -(uint64_t)lacks_one),
+                                number.exponent - lacks_one };
+    }
+    int lacking = MOST_DIGITS - uint64_digit_count(number.digits);
+    return (struct scaled){ number.digits * powers_of_ten[lacking], number.exponent - lacking };
+}
+
+/* Of the padded digits, without their trailing zeros. All that is written next waits for this, so the common cases
+ * do not wait for the digits' words. */
+static inline int significant_length(uint64_t digits, uint64_t middle, uint64_t last)
+{
+    if (digits % 1000)
+        return MOST_DIGITS - (digits % 10 == 0) - (digits % 100 == 0);
+    if (last)
+        return MOST_DIGITS - (int)word_zeros_after(last);
+    return middle ? MOST_DIGITS - WORD_SIZE - (int)word_zeros_after(middle) : 1;
 }
 
 static inline void store_sixteen_digits(char *out, uint128 digits)
@@ -138,15 +155,14 @@ static char *print_exponent(int exponent, char *out)
     return uint64_print((uint64_t)abs(exponent), out);
 }
 
-static char *print_scaled(struct scaled number, char *out)
+FOR_EACH_WIDTH char *print_padded(struct scaled number, char *out)
 {
-    int count = count_digits(number.digits), point = count + number.exponent;
-    uint64_t padded = number.digits * powers_of_ten[MOST_DIGITS - count];
-    uint32_t first_nine = (uint32_t)(padded / EIGHT_DIGITS);
-    char first = (char)('0' + first_nine / EIGHT_DIGITS);
-    uint64_t middle = word_of_digits(first_nine % EIGHT_DIGITS), last = word_of_digits(padded % EIGHT_DIGITS);
+    uint64_t first_nine = number.digits / EIGHT_DIGITS, first_one = number.digits / EIGHT_DIGITS / EIGHT_DIGITS;
+    uint64_t middle = word_of_digits(first_nine - first_one * EIGHT_DIGITS);
+    uint64_t last = word_of_digits(number.digits % EIGHT_DIGITS);
+    char first = (char)('0' + first_one);
     uint128 rest = (uint128)last << 64 | middle;
-    int length = last ? 17 - (int)word_zeros_after(last) : middle ? 9 - (int)word_zeros_after(middle) : 1;
+    int length = significant_length(number.digits, middle, last), point = MOST_DIGITS + number.exponent;
 
     if (point <= 0 && point > -4) {
         word_store(out, word_load("0.000000"));
@@ -185,8 +201,8 @@ FOR_EACH_WIDTH char *print_bits(uint64_t bits, struct width width, char *out)
     if (!biased && !fraction)
         return print_word("0.0", out);
     int exponent = (biased ? biased : 1) - exponent_bias(width) - width.fraction_bits;
-    return print_scaled(shortest_decimal(biased ? hidden_bit | fraction : fraction, exponent, !fraction && biased > 1),
-                        out);
+    uint64_t significand = biased ? hidden_bit | fraction : fraction;
+    return print_padded(padded(shortest_decimal(significand, exponent, !fraction && biased > 1)), out);
 }
 
 char *float64_print(double number, char *out)

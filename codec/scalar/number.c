@@ -18,10 +18,9 @@ const uint64_t powers_of_ten[20] = { 1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1
 
 static inline char *print_first_digits(uint32_t number, char *out)
 {
-    uint64_t digits = word_of_digits(number);
-    unsigned zeros = word_zeros_before(digits | UINT64_C(1) << 56); /* the last digit always stays */
-    word_store(out, (digits | EACH_BYTE('0')) >> 8 * zeros);
-    return out + WORD_SIZE - zeros;
+    int count = uint64_digit_count(number);
+    word_store(out, (word_of_digits(number) | EACH_BYTE('0')) >> 8 * (WORD_SIZE - count));
+    return out + count;
 }
 
 static inline char *print_eight_digits(uint32_t number, char *out)
@@ -106,7 +105,9 @@ bool numeral_scan(struct bytes text, struct numeral *out)
         return false;
     const char *end = text.data + text.size;
     bool minus = *text.data == '-', plus = *text.data == '+';
-    const char *first = text.data + (minus | plus);
+    const char *first = text.data;
+    if (UNLIKELY(minus || plus))
+        first++;
     uint64_t digits = 0;
     const char *at = scan_digits(first, end, &digits);
     ptrdiff_t whole = at - first, fraction = 0;

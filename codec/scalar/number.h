@@ -41,3 +41,9 @@ MUST_CHECK bool numeral_to_float(const struct numeral *numeral, enum type_kind k
 
 /* 10^0 to 10^19. */
 extern const uint64_t powers_of_ten[20];
+
+static inline int uint64_digit_count(uint64_t number)
+{
+    int at_least = (64 - __builtin_clzll(number | 1)) * 1233 >> 12; /* 1233 / 4096 is just below log10(2) */
+    return at_least + ((number | 1) >= powers_of_ten[at_least]);
+}
