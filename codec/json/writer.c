@@ -201,7 +201,8 @@ static char *write_map(const struct type *type, const struct value *value, char 
 
 static char *write_key(const struct type *tuple, size_t index, char *at, const struct output *output)
 {
-    at = make_room(output, put(index ? ',' : '{', at), VALUE_ROOM);
+    *at++ = index ? ',' : '{';
+    at = make_room(output, at, VALUE_ROOM);
     return put(':', write_text(bytes_of(tuple->fields[index].name), at, output));
 }
 

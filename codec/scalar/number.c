@@ -106,10 +106,10 @@ bool numeral_scan(struct bytes text, struct numeral *out)
     const char *end = text.data + text.size;
     bool minus = *text.data == '-', plus = *text.data == '+';
     const char *first = text.data;
-    if (UNLIKELY(minus || plus))
-        first++;
     uint64_t digits = 0;
-    const char *at = scan_digits(first, end, &digits);
+    const char *at = scan_digits(first, end, &digits); /* without waiting to learn whether there is a sign */
+    if (minus || plus)
+        at = scan_digits(++first, end, &digits);
     ptrdiff_t whole = at - first, fraction = 0;
     bool loose = plus || !whole || (*first == '0' && whole > 1);
     if (at < end && *at == '.') {

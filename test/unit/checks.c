@@ -51,6 +51,23 @@ struct value value_from(const struct type *type, const char *text)
     return value;
 }
 
+struct bytes exact_copy(struct bytes text, struct arena *arena)
+{
+    return (struct bytes){ memcpy(arena_alloc(arena, text.size), text.data, text.size), text.size };
+}
+
+struct bytes bytes_between(const char *start, const char *end)
+{
+    assert_non_null(end);
+    return (struct bytes){ start, (size_t)(end - start) };
+}
+
+void assert_text(struct bytes text, const char *expected)
+{
+    if (!bytes_equal(text, bytes_of(expected)))
+        fail_msg("expected %s, found %.*s", expected, (int)text.size, text.data);
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))

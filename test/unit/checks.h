@@ -24,6 +24,13 @@ struct schema *schema_from(const char *text);
 /* From the text that value_from_text reads, or "null". In `test_arena`. */
 struct value value_from(const struct type *type, const char *text);
 
+/* A copy with nothing behind it, so that ASan sees a read past its end. */
+struct bytes exact_copy(struct bytes text, struct arena *arena);
+
+/* What a printer wrote. `end` must not be NULL. */
+struct bytes bytes_between(const char *start, const char *end);
+
+void assert_text(struct bytes text, const char *expected);
 void assert_contains(const char *text, const char *part);
 void assert_same_bytes(struct bytes found, struct bytes expected);
 void assert_json(const struct type *type, const struct value *value, const char *expected);

@@ -2,8 +2,8 @@
 #include <time.h>
 
 #include "codec/scalar/calendar.h"
+#include "test/unit/checks.h"
 #include "test/unit/random_rows.h"
-#include "test/unit/text_checks.h"
 
 static const int64_t first_second = -62135596800, last_second = 253402300799;
 
@@ -105,7 +105,7 @@ static void impossible_and_inexact_text_is_refused(void **state)
         struct error err;
         assert_false(
             calendar_parse(exact_copy(bytes_of(cases[i].text), &arena), cases[i].kind, &(struct value){ 0 }, &err));
-        assert_mentions(err.text, cases[i].text);
+        assert_contains(err.text, cases[i].text);
     }
     arena_free(&arena);
 }
@@ -117,7 +117,7 @@ static void years_without_four_digits_do_not_print(void **state)
         struct error err;
         char text[CALENDAR_TEXT_MAX];
         assert_null(calendar_print(TYPE_TIMESTAMP, &(struct value){ .seconds = seconds[i] }, text, &err));
-        assert_mentions(err.text, "a year from 1 to 9999");
+        assert_contains(err.text, "a year from 1 to 9999");
     }
 }
 

@@ -4,8 +4,8 @@
 #include "codec/scalar/base64.h"
 #include "codec/scalar/hex.h"
 #include "codec/scalar/utf8.h"
+#include "test/unit/checks.h"
 #include "test/unit/random_rows.h"
-#include "test/unit/text_checks.h"
 
 static void utf8_agrees_with_iconv(void **state)
 {
@@ -64,7 +64,7 @@ static void an_excerpt_is_short_and_printable(void **state)
     assert_text(bytes_of(excerpt_of(bytes_of("é\n\xff")).text), "\"é\\x0a\\xff\"");
     char unprintable[100] = { 0 };
     struct excerpt excerpt = excerpt_of((struct bytes){ unprintable, sizeof unprintable });
-    assert_mentions(excerpt.text, "\\x00\"...");
+    assert_contains(excerpt.text, "\\x00\"...");
 }
 
 static void base64_follows_the_rfc(void **state)

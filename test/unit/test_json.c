@@ -2,8 +2,8 @@
 
 #include "codec/format.h"
 #include "codec/json/value_text.h"
+#include "test/unit/checks.h"
 #include "test/unit/random_rows.h"
-#include "test/unit/text_checks.h"
 
 #define JSON(...) #__VA_ARGS__
 
@@ -63,7 +63,7 @@ static void assert_bad(const char *text, const char *column, const char *reason)
     if (row.kind != ROW_BAD)
         fail_msg("accepted %s", text);
     assert_text(bytes_of(row.fault->column ? row.fault->column : ""), column);
-    assert_mentions(row.fault->reason, reason);
+    assert_contains(row.fault->reason, reason);
 }
 
 /* A fresh buffer each time, so that ASan sees a write past the room that was asked for. */
@@ -218,7 +218,7 @@ static void what_has_no_json_form_is_not_written(void **state)
         assert_false(encode_row(encoder, &list, &out, &err));
         assert_int_equal(out.size, 0);
         assert_string_equal(err.column, cases[i].column);
-        assert_mentions(err.text, cases[i].reason);
+        assert_contains(err.text, cases[i].reason);
     }
     buffer_free(&out);
 }
@@ -262,6 +262,18 @@ static void strings_of_every_length_agree_with_jansson(void **state)
     for (size_t round = KIB; round <= 64 * KIB; round *= 8)
         for (size_t size = round - 1; size <= round + 1; size++)
             check_strings_of_size(size);
+}
+
+static void golden_rows_are_written_as_they_were_read(void **state)
+{
+    size_t count = 0;
+    for (const char *const *name = golden_cases(); *name; name++) {
+        use(golden_file("%s/schema.spl", *name).data);
+        const char *line = golden_file("%s/expected.jsonl", *name).data;
+        for (const char *end; (end = strchr(line, '\n')); line = end + 1, count++)
+            assert_same_bytes(write_message(read_good(bytes_between(line, end))), bytes_between(line, end));
+    }
+    assert_in_range(count, 50, SIZE_MAX);
 }
 
 static void check_value_text(const struct type *type, const struct value *value)
@@ -395,6 +407,7 @@ int main(void)
         cmocka_unit_test(nesting_stops_at_64_levels),
         cmocka_unit_test(what_has_no_json_form_is_not_written),
         cmocka_unit_test(strings_of_every_length_agree_with_jansson),
+        cmocka_unit_test(golden_rows_are_written_as_they_were_read),
         cmocka_unit_test(random_rows_read_back),
         cmocka_unit_test(random_rows_survive_being_sorted_and_spaced_by_jansson),
         cmocka_unit_test(damage_is_refused_exactly_when_jansson_refuses_it),

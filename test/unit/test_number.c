@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "codec/scalar/number.h"
+#include "test/unit/checks.h"
 #include "test/unit/random_rows.h"
-#include "test/unit/text_checks.h"
 
 enum { ROUNDS = 40000 };
 
@@ -77,7 +77,7 @@ static void integers_must_be_exact_and_in_range(void **state)
         assert_true(parse(cases[i].good, cases[i].kind, &value, &err));
         assert_int_equal(value.integer, cases[i].value);
         assert_false(parse(cases[i].bad, cases[i].kind, &value, &err));
-        assert_mentions(err.text, type_kind_name(cases[i].kind));
+        assert_contains(err.text, type_kind_name(cases[i].kind));
     }
 }
 
@@ -233,7 +233,7 @@ static void other_text_is_not_a_float(void **state)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct error err;
         assert_false(parse(texts[i], TYPE_FLOAT64, &(struct value){ 0 }, &err));
-        assert_mentions(err.text, "expected a number");
+        assert_contains(err.text, "expected a number");
     }
 }
 
