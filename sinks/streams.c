@@ -79,7 +79,8 @@ static void fail(struct streams_sink *self, const struct error *err)
 static void fail_for_resend(struct streams_sink *self)
 {
     struct error err;
-    error_transient(&err, "the connection ended in mid-wave; the wave will be sent again whole");
+    error_transient(&err,
+                    "the connection ended in mid-wave; it will be sent again whole, so rows are possibly duplicated");
     fail(self, &err);
 }
 

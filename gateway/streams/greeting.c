@@ -4,8 +4,6 @@
 
 enum { LIMIT_SECONDS = 10, READ_SIZE = 64 * KIB };
 
-#define HINT "if the operator does not set confirmWireFormat, set schema and confirm_wire_format: false"
-
 struct greeting {
     struct connection *connection;
     const struct link_options *options;
@@ -16,6 +14,7 @@ struct greeting {
     struct buffer in;
     struct buffer out;
     size_t sent;
+    struct wire_format offer; /* that a client received; `answer` disposes of its schema */
 };
 
 static const char *boolean_word(bool value)
@@ -88,8 +87,15 @@ static void answer(struct greeting *greeting, const struct wire_format *offer)
     connection_on_writable(greeting->connection, on_writable, greeting);
 }
 
+static enum decode_result parse_message(struct greeting *greeting, size_t *used, struct error *err)
+{
+    struct bytes input = buffer_bytes(&greeting->in);
+    return greeting->options->listens ? handshake_read_reply(input, used, err)
+                                      : handshake_read_offer(input, &greeting->offer, used, err);
+}
+
 /* Peeks first, and then takes only the bytes that turn out to belong to the message. */
-static enum decode_result receive_message(struct greeting *greeting, struct wire_format *offer, struct error *err)
+static enum decode_result receive_message(struct greeting *greeting, struct error *err)
 {
     struct buffer *in = &greeting->in;
     size_t taken = in->size;
@@ -98,8 +104,7 @@ static enum decode_result receive_message(struct greeting *greeting, struct wire
         return transfer == TRANSFER_BLOCKED ? DECODE_SHORT : DECODE_CORRUPT;
 
     size_t used = 0;
-    enum decode_result result = greeting->options->listens ? handshake_read_reply(buffer_bytes(in), &used, err)
-                                                           : handshake_read_offer(buffer_bytes(in), offer, &used, err);
+    enum decode_result result = parse_message(greeting, &used, err);
     size_t end = result == DECODE_ROW ? used : in->size;
     struct error ignored; /* bytes that were peeked at are there to be had */
     in->size = taken;
@@ -110,9 +115,8 @@ static enum decode_result receive_message(struct greeting *greeting, struct wire
 static void on_readable(void *context)
 {
     struct greeting *greeting = context;
-    struct wire_format offer = { 0 };
     struct error err;
-    enum decode_result result = receive_message(greeting, &offer, &err);
+    enum decode_result result = receive_message(greeting, &err);
     if (result == DECODE_CORRUPT) {
         error_wrap(&err, "during the handshake");
         err.transient |= greeting->options->listens; /* the next peer may be the right one */
@@ -120,7 +124,7 @@ static void on_readable(void *context)
     } else if (result == DECODE_ROW && greeting->options->listens) {
         greeting->done(greeting->context, NULL);
     } else if (result == DECODE_ROW) {
-        answer(greeting, &offer);
+        answer(greeting, &greeting->offer);
     }
 }
 
@@ -128,7 +132,10 @@ static void on_deadline(void *context)
 {
     struct greeting *greeting = context;
     struct error err;
-    error_transient(&err, "no handshake within %d s; " HINT, LIMIT_SECONDS);
+    error_transient(&err,
+                    "no handshake within %d s; if the operator does not set confirmWireFormat, set schema and "
+                    "confirm_wire_format: false",
+                    LIMIT_SECONDS);
     greeting->done(greeting->context, &err);
 }
 
