@@ -58,11 +58,19 @@ static void wake_loop(rd_kafka_t *handle, void *event)
 
 static void dispatch(struct client *client, rd_kafka_event_t *event)
 {
-    if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR || rd_kafka_event_error_is_fatal(event)) {
-        if (client->handlers->event)
-            client->handlers->event(client->owner, event);
-    } else if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) { /* each has told its cause */
+    const struct kafka_handlers *handlers = client->handlers;
+    if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR) {
+        if (handlers->result)
+            handlers->result(client->owner, event);
+    } else if (rd_kafka_event_error_is_fatal(event)) {
+        struct error err;
+        error_transient(&err, "%s", rd_kafka_event_error_string(event));
+        if (handlers->broken)
+            handlers->broken(client->owner, &err);
+    } else if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
         kafka_client_warn(&client->shared, rd_kafka_event_error_string(event));
+    } else if (handlers->cut_off) {
+        handlers->cut_off(client->owner);
     }
 }
 

@@ -14,10 +14,12 @@ enum { KAFKA_REQUEST_TIMEOUT = 5000 };
 
 /* Each callback gets `owner`. Only `free` is required, and only `farewell` and `free` follow kafka_client_close. */
 struct kafka_handlers {
-    void (*event)(void *owner, rd_kafka_event_t *event); /* borrows a delivery report, commit result or fatal error */
-    void (*readable)(void *owner);                       /* `messages` is no longer empty */
-    blocking_fn *farewell;                               /* off the loop, as the last use of the handle */
-    blocking_fn *free;                                   /* nothing uses the owner's memory any more */
+    void (*result)(void *owner, rd_kafka_event_t *event); /* borrows a delivery report or an offset commit's result */
+    void (*broken)(void *owner, const struct error *err); /* only a new client can go on */
+    void (*cut_off)(void *owner);                         /* no broker is connected; the library keeps trying */
+    void (*readable)(void *owner);                        /* `messages` is no longer empty */
+    blocking_fn *farewell;                                /* off the loop, as the last use of the handle */
+    blocking_fn *free;                                    /* nothing uses the owner's memory any more */
 };
 
 /* Any thread may use these members. */

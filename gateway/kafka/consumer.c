@@ -76,15 +76,10 @@ static void commit_to_group(void *context)
     rd_kafka_topic_partition_list_destroy(offsets);
 }
 
-static void on_event(void *context, rd_kafka_event_t *event)
+static void on_committed(void *context, rd_kafka_event_t *event)
 {
     struct kafka_consumer *consumer = context;
     struct error err;
-    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR) {
-        error_transient(&err, "%s", rd_kafka_event_error_string(event));
-        consumer->options.handlers->failed(consumer->options.owner, &err);
-        return;
-    }
     consumer->committing = false;
     if (!kafka_succeeded(rd_kafka_event_error(event), "commit offsets to the group, so its lag is out of date", &err))
         kafka_client_warn(consumer->client, err.text);
@@ -285,6 +280,22 @@ static void on_readable(void *context)
         consumer->options.handlers->readable(consumer->options.owner);
 }
 
+static void on_broken(void *context, const struct error *err)
+{
+    struct kafka_consumer *consumer = context;
+    consumer->options.handlers->failed(consumer->options.owner, err);
+}
+
+/* The topic may be another by the time that they are back, and only a new start would find that out. */
+static void on_cut_off(void *context)
+{
+    struct kafka_consumer *consumer = context;
+    struct error err;
+    error_transient(&err, "the connections to all brokers are lost");
+    if (consumer->assigned)
+        on_broken(consumer, &err);
+}
+
 static void free_consumer(void *context)
 {
     struct kafka_consumer *consumer = context;
@@ -297,7 +308,8 @@ static void free_consumer(void *context)
     free(consumer);
 }
 
-static const struct kafka_handlers handlers = { on_event, on_readable, say_farewell, free_consumer };
+static const struct kafka_handlers handlers = { on_committed, on_broken,    on_cut_off,
+                                                on_readable,  say_farewell, free_consumer };
 
 /* The library adds some 300 bytes to each record that it has fetched, so small fetches keep the memory small. */
 static const struct pair defaults[] = {

@@ -75,7 +75,6 @@ static void extend_timeout(struct kafka_timeout *timeout, int64_t used, struct e
               "a wave cannot be written within %" PRId64 " ms, and the broker's transaction.max.timeout.ms allows "
               "little more; raise that, or make the waves smaller",
               used);
-    timeout->too_long = 0; /* it may be raised by the time that the job starts again */
 }
 
 static void fail(struct kafka_producer *producer, const struct error *cause)
@@ -285,16 +284,17 @@ void kafka_producer_commit(struct kafka_producer *producer, const char *checkpoi
     take_step(producer, STEP_ROWS);
 }
 
-static void on_event(void *context, rd_kafka_event_t *event)
+static void on_broken(void *context, const struct error *err)
 {
     struct kafka_producer *producer = context;
-    if (producer->step == STEP_OPEN) /* the opening call fails too, and knows more */
-        return;
-    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR) {
-        struct error err;
-        error_transient(&err, "%s", rd_kafka_event_error_string(event));
-        fail(producer, &err);
-    } else if (rd_kafka_event_error(event)) {
+    if (producer->step != STEP_OPEN) /* the opening call fails too, and knows more */
+        fail(producer, err);
+}
+
+static void on_report(void *context, rd_kafka_event_t *event)
+{
+    struct kafka_producer *producer = context;
+    if (rd_kafka_event_error(event)) {
         on_undelivered(producer, event);
     } else {
         producer->progress_at = loop_now();
@@ -433,7 +433,9 @@ static void free_producer(void *context)
     free(producer);
 }
 
-static const struct kafka_handlers handlers = { .event = on_event, .farewell = say_farewell, .free = free_producer };
+static const struct kafka_handlers handlers = {
+    .result = on_report, .broken = on_broken, .farewell = say_farewell, .free = free_producer
+};
 
 struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *options, struct error *err)
 {
