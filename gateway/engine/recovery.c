@@ -134,6 +134,9 @@ void step_recalling(struct job *job)
         return;
     place_outputs(job);
     record_outputs(job);
+    /* There may be no further commit to do it. A source that keeps its own rows could lose the input's end by it. */
+    if (!job->config->source.type->sync)
+        record_release(job);
     record_save_then(job, PHASE_PLANNING);
 }
 
