@@ -11,7 +11,7 @@ jobs:
       type: kafka
       brokers: localhost:9092
       topic: trades
-      schema: tuple<int64 id, timestamp ts, rstring symbol, float64 price, rstring note>
+      schema: &trade tuple<int64 id, timestamp ts, rstring symbol, float64 price, rstring note>
       start: earliest
     mark_end_of_wave: record_count
     record_count: 1000
@@ -21,4 +21,5 @@ jobs:
         type: streams
         host: localhost
         port: 7002
+        schema: *trade
         send_window_punctuations: true

@@ -19,21 +19,24 @@
 enum { ROWS_FLAG };
 enum { DEFAULT_ROWS = 1000000, BAR_WIDTH = 40 };
 
-#define JOBS                                                                                                     \
-    "jobs:\n"                                                                                                    \
-    "  to_kafka:\n"                                                                                              \
-    "    source: {type: streams, host: 127.0.0.1, port: %1$d, schema: '%4$s'}\n"                                 \
-    "    mark_end_of_wave: window_punctuations\n"                                                                \
-    "    restart_after: never\n"                                                                                 \
-    "    outputs:\n"                                                                                             \
-    "      topic: {type: kafka, brokers: '%2$s', topic: trades}\n"                                               \
-    "  to_streams:\n"                                                                                            \
-    "    source: {type: kafka, brokers: '%2$s', topic: trades, schema: '%4$s'}\n"                                \
-    "    mark_end_of_wave: window_punctuations\n"                                                                \
-    "    restart_after: never\n"                                                                                 \
-    "    outputs:\n"                                                                                             \
-    "      application: {type: streams, host: 127.0.0.1, port: %3$d, schema: '%4$s', send_window_punctuations: " \
-    "true}\n"
+/* The in-process broker makes a fetch wait its full time even if rows arrive meanwhile, hence the short one. */
+#define CONFIGURATION                                                                   \
+    "state_dir: .\n"                                                                    \
+    "jobs:\n"                                                                           \
+    "  to_kafka:\n"                                                                     \
+    "    source: {type: streams, host: 127.0.0.1, port: %1$d, schema: '%4$s'}\n"        \
+    "    mark_end_of_wave: window_punctuations\n"                                       \
+    "    restart_after: never\n"                                                        \
+    "    outputs:\n"                                                                    \
+    "      topic: {type: kafka, brokers: '%2$s', topic: trades}\n"                      \
+    "  to_streams:\n"                                                                   \
+    "    source: {type: kafka, brokers: '%2$s', topic: trades, schema: '%4$s',\n"       \
+    "             properties: {fetch.wait.max.ms: 1}}\n"                                \
+    "    mark_end_of_wave: window_punctuations\n"                                       \
+    "    restart_after: never\n"                                                        \
+    "    outputs:\n"                                                                    \
+    "      application: {type: streams, host: 127.0.0.1, port: %3$d, schema: '%4$s',\n" \
+    "                    send_window_punctuations: true}\n"
 
 struct demo {
     char *folder;
@@ -84,7 +87,7 @@ static bool start_broker(struct demo *demo, struct error *err)
 static bool configure(struct demo *demo, struct error *err)
 {
     char *path = xformat("%s/demo.yaml", demo->folder);
-    char *text = xformat("state_dir: .\n" JOBS, demo->trip->sender.port, rd_kafka_mock_cluster_bootstraps(demo->broker),
+    char *text = xformat(CONFIGURATION, demo->trip->sender.port, rd_kafka_mock_cluster_bootstraps(demo->broker),
                          demo->trip->receiver.port, TRADES_SCHEMA);
     if (replace_file(path, bytes_of(text), err))
         demo->config = config_load(path, err);

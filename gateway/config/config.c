@@ -53,10 +53,10 @@ static bool enter_named(const struct section *names, size_t index, const char *n
                         struct error *err)
 {
     const struct entry *entry = &names->node->entries[index];
-    if (entry->value->kind == NODE_SCALAR)
-        return section_error(names, entry->key, err, "expected each %s's name here, with its options indented below it",
-                             noun);
-    return section_enter(names, entry, arena_format(section_arena(names), "%s %s", noun, entry->key), section, err);
+    if (section_enter(names, entry, arena_format(section_arena(names), "%s %s", noun, entry->key), section, err))
+        return true;
+    return section_error(names, entry->key, err, "expected each %s's name here, with its options indented below it",
+                         noun);
 }
 
 static bool read_source(const struct section *job_section, struct job_config *job, struct error *err)

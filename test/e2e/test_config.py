@@ -126,7 +126,7 @@ def test_words_ignore_letter_case(accepted, refused):
     for word in ("true", "Yes", "ON"):
         accepted(text.replace("WORD", word))
     for word in ("False", "no", "off"):
-        assert "needs punctuations" in refused(text.replace("WORD", word))
+        assert "could never end" in refused(text.replace("WORD", word))
 
 
 def test_an_address_needs_a_host_and_a_port(accepted, refused):
