@@ -47,19 +47,52 @@ static unsigned problem_line(const struct reader *reader)
     return line;
 }
 
+/* The first line of `text`, which moves past it. */
+static struct bytes take_line(struct bytes *text)
+{
+    const char *end = memchr(text->data, '\n', text->size);
+    struct bytes line = { text->data, end ? (size_t)(end - text->data) + 1 : text->size };
+    *text = bytes_after(*text, line.size);
+    return line;
+}
+
+static bool contains(struct bytes line, const char *text)
+{
+    return memmem(line.data, line.size, text, strlen(text));
+}
+
+/* Slips that editors and copying from web pages make, and that libyaml's words do not explain. */
+static const char *usual_slip(struct bytes line)
+{
+    size_t indent = 0;
+    while (indent < line.size && line.data[indent] == ' ')
+        indent++;
+    if (indent < line.size && line.data[indent] == '\t')
+        return "a tab; indent with spaces";
+    if (contains(line, "\xc2\xa0"))
+        return "a no-break space; type an ordinary one";
+    return contains(line, "```") ? "a Markdown fence; remove it" : NULL;
+}
+
 static bool report_syntax_error(const struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
-    size_t offset = parser->problem_mark.index;
+    unsigned problem = problem_line(reader);
     if (parser->error == YAML_READER_ERROR)
         error_set(reader->err, "%s; save the file as UTF-8", parser->problem);
-    else if (offset < reader->input.size && reader->input.data[offset] == '\t')
-        error_set(reader->err, "found a tab; indent with spaces");
     else if (parser->context)
         error_set(reader->err, "%s %s from line %zu", parser->problem, parser->context, parser->context_mark.line + 1);
     else
         error_set(reader->err, "%s", parser->problem);
-    return error_wrap(reader->err, "%s:%u: not valid YAML", reader->path, problem_line(reader));
+
+    /* libyaml may notice a slip only on the next line. */
+    struct bytes rest = reader->input;
+    for (unsigned number = 1; number <= problem; number++) {
+        const char *slip = usual_slip(take_line(&rest));
+        if (slip && number + 1 >= problem)
+            error_set(reader->err, "%s; line %u has %s", reader->err->text, number, slip);
+    }
+    return error_wrap(reader->err, "%s:%u: not valid YAML", reader->path, problem);
 }
 
 static bool advance(struct reader *reader)

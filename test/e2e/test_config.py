@@ -74,7 +74,6 @@ def refused(gateway):
         (GOOD.replace("7001", ""), "6: port: expected a whole number from 1 to 65535, found nothing"),
         (GOOD.replace("int64", "int65"), "7: schema: "),
         (GOOD.replace("trades\n", '"a\\0b"\n'), "12: a value cannot hold a NUL"),
-        (GOOD.replace("      port", "\tport"), "6: not valid YAML: found a tab"),
         (GOOD.replace("7001", "7001 # é").encode("latin-1"), "6: not valid YAML: "),
         (adding(SOURCE, "reconnect: maybe"), '8: reconnect: expected true or false, found "maybe"'),
         (
@@ -93,6 +92,19 @@ def refused(gateway):
 )
 def test_a_mistake_is_named_with_its_line(refused, text, error):
     assert refused(text).startswith(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "slip"),
+    [
+        (GOOD.replace("      port", "\tport").replace("jobs:", "jobs: # Zürich"), "line 6 has a tab"),
+        (GOOD.replace("type: streams", "type:\xa0streams"), "line 4 has a no-break space"),
+        (f"```yaml\n{GOOD}```\n", "line 1 has a Markdown fence"),
+    ],
+    ids=["tab", "no-break space", "fence"],
+)
+def test_a_slip_in_copying_is_named(refused, text, slip):
+    assert slip in refused(text)
 
 
 @pytest.mark.parametrize(
