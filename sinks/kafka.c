@@ -70,8 +70,23 @@ static const char *promise(const void *options)
     return "at least once: a failure can repeat rows, and a wave can be seen in part";
 }
 
+static bool holds_timestamp(const struct type *type)
+{
+    for (uint32_t i = 0; type->kind == TYPE_TUPLE && i < type->count; i++)
+        if (holds_timestamp(type->fields[i].type))
+            return true;
+    return type->kind == TYPE_TIMESTAMP || (type->key && holds_timestamp(type->key)) ||
+           (type->element && holds_timestamp(type->element));
+}
+
 static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
 {
+    const struct format *format = ((const struct kafka_sink_options *)options)->kafka.format;
+    for (uint32_t i = 0; format == &format_json && i < schema->tuple->count; i++)
+        if (holds_timestamp(schema->tuple->fields[i].type))
+            buffer_printf(losses, "column %s: JSON has no place for a timestamp's machine id\n",
+                          schema->tuple->fields[i].name);
+
     struct plan plan = { 0 };
     bool possible = make_plan(options, schema, &plan, err);
     encoder_free(plan.encoder);

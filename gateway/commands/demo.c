@@ -183,7 +183,7 @@ static int run_demo(const struct invocation *invocation)
     int64_t rows = DEFAULT_ROWS;
     if (count && !(parse_quantity(OPTION_INTEGER, count, &rows) && rows > 0))
         return usage_error(&demo_command, "--rows: expected a whole number of at least 1, found \"%s\"", count);
-    log_set_level(LOG_LEVEL_WARNING);
+    log_set_level(LOG_LEVEL_ERROR);
     struct error err;
     if (perform_in_scratch_folder(rows, &err))
         return EXIT_SUCCESS;
