@@ -89,7 +89,7 @@ const struct expression *expression_folded(const struct expression *call, struct
     struct error ignored;
     struct evaluation no_row = { .arena = arena, .err = &ignored };
     struct value value;
-    if (call->count && expression_evaluate(call, &no_row, &value))
+    if (call->count && call->evaluate(call, &no_row, &value))
         *copy = (struct expression){ evaluate_constant, .constant = value, .type = call->type, .place = call->place };
     buffer_free(&no_row.text);
     return copy;

@@ -60,16 +60,17 @@ static const struct type *read_type_name(struct compiler *compiler, struct bytes
 
 static bool plan_is_valid(struct compiler *compiler, struct expression *call)
 {
-    const struct expression *format = call->count == 3 ? call->arguments[2] : NULL;
+    const struct expression *last = call->arguments[call->count - 1];
+    const struct value *format = call->count == 3 ? &last->constant : NULL;
     const struct type *type = call->plan = read_type_name(compiler, value_bytes(&call->arguments[0]->constant));
     if (!type)
         return place_mark(call->arguments[0]->place, compiler->err);
     enum type_kind kind = type->kind == TYPE_DATETIME ? TYPE_TIMESTAMP : type->kind;
     if (kind != TYPE_DATE && kind != TYPE_TIME && kind != TYPE_TIMESTAMP)
-        return !format || place_error(format->place, compiler->err, "only a date, time or timestamp has a format");
+        return !format || place_error(last->place, compiler->err, "only a date, time or timestamp has a format");
     call->apply = apply_is_valid_time;
-    call->plan = time_format_new(format ? &format->constant : NULL, kind, TIME_READING, compiler->arena, compiler->err);
-    return call->plan || place_mark(call->arguments[call->count - 1]->place, compiler->err);
+    call->plan = time_format_new(format, kind, TIME_READING, compiler->arena, compiler->err);
+    return call->plan || place_mark(last->place, compiler->err);
 }
 
 const struct function validity_functions[] = {

@@ -317,14 +317,19 @@ static void finish(struct planner *planner)
                           !transform->conversions.count && !transform->variables.count;
 }
 
+static bool check_version(const json_t *rules, struct error *err)
+{
+    long long version = json_integer_at(rules, "version");
+    return version == RULES_VERSION ||
+           error_set(err, "the stored rules have version %lld, and this wavegate reads only %d", version,
+                     RULES_VERSION);
+}
+
 static bool plan(struct planner *planner)
 {
     const json_t *rules = planner->request->rules;
     blame_option(planner, "version", NULL);
-    if (json_integer_at(rules, "version") != RULES_VERSION)
-        return error_set(planner->err, "the stored rules have version %lld, and this wavegate reads only %d",
-                         (long long)json_integer_at(rules, "version"), RULES_VERSION);
-    if (!plan_source(planner))
+    if (!check_version(rules, planner->err) || !plan_source(planner))
         return false;
     planner->transform->available.names = arena_calloc(planner->arena, planner->arriving.count, sizeof(const char *));
     planner->selected = planner->arriving;

@@ -8,6 +8,7 @@
 #include "codec/json/value_text.h"
 #include "gateway/transform/compile.h"
 #include "gateway/transform/parser.h"
+#include "test/unit/random_rows.h"
 
 /* The row that every expression sees. */
 static const struct {
@@ -652,6 +653,65 @@ static void limits_nesting_but_not_lists(void **state)
     arena_free(&arena);
 }
 
+static const char *random_expression(struct random_rows *random, int depth, struct arena *arena)
+{
+    static const char *const constants[] = { "0",  "-1",  "2",     "0.5",          "1e30",
+                                             "''", "'7'", "'a,é'", "'2024-03-01'", "@NULL" };
+    static const char *const forms[] = {
+        "(_ + _)",
+        "(_ - _)",
+        "(_ * _)",
+        "(_ / _)",
+        "(-_)",
+        "(_ : _)",
+        "(_ = _)",
+        "(_ < _)",
+        "(_ And _)",
+        "Not(_)",
+        "(_)[_, _]",
+        "(If _ Then _ Else _)",
+        "NullToValue(_, _)",
+        "NullToZero(_)",
+        "NullToEmpty(_)",
+        "IsNull(_)",
+        "Mod(_, _)",
+        "Abs(_)",
+        "Max(_, _)",
+        "Trim(_, _)",
+        "UpCase(_)",
+        "Field(_, _, _)",
+        "Index(_, _, _)",
+        "Convert(_, _, _)",
+        "Change(_, _, _)",
+        "StringToDecimal(_)",
+        "DecimalToDecimal(_, 3, 'ceil')",
+        "TimestampToString(_)",
+        "DaysSinceFromDate(_, _)",
+    };
+    if (depth == 0 || random_below(random, 4) == 0) {
+        const char *name = strrchr(columns[random_below(random, COUNT_OF(columns) - 1)].declaration, ' ');
+        return random_below(random, 3) ? name : constants[random_below(random, COUNT_OF(constants))];
+    }
+    const char *text = "";
+    for (const char *form = forms[random_below(random, COUNT_OF(forms))]; *form; form++)
+        text = arena_format(arena, "%s%s", text,
+                            *form == '_' ? random_expression(random, depth - 1, arena) : (const char[]){ *form, 0 });
+    return text;
+}
+
+/* `run` checks each value against its type. */
+static void any_mixture_of_types_is_refused_or_evaluated(void **state)
+{
+    struct random_rows random = { .seed = 1 };
+    size_t refused = 0, rounds = 5000;
+    for (size_t round = 0; round < rounds; round++) {
+        struct arena arena = { 0 };
+        refused += agrees(outcome_of(random_expression(&random, 2, &arena), &arena), "refused: at character");
+        arena_free(&arena);
+    }
+    assert_in_range(refused, rounds / 10, rounds * 3 / 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -668,6 +728,7 @@ int main(void)
         cmocka_unit_test(reads_and_writes_dates),
         cmocka_unit_test(ignores_the_time_zone),
         cmocka_unit_test(bounds_time_and_memory),
+        cmocka_unit_test(any_mixture_of_types_is_refused_or_evaluated),
         cmocka_unit_test(limits_nesting_but_not_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
