@@ -76,6 +76,7 @@ struct job {
     struct aborts aborts;
     struct router router;
     struct feed feed;
+    struct slice slice; /* taken from the feed, and not yet routed */
     int64_t rules_hash;
 
     struct checkpoint committed; /* every output has the rows before it */

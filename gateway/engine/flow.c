@@ -32,14 +32,13 @@ static bool commit_is_futile(const struct job *job)
 /* Hands the next ready rows to the outputs, if there are any. */
 static bool deliver(struct job *job)
 {
-    struct slice slice;
-    if (!feed_take(&job->feed, &slice))
+    if (!job->slice.count && !feed_take(&job->feed, &job->slice))
         return false;
     if (!job->commit_is_open) {
         choose_new_target(job);
         commit_open(job, NULL);
     }
-    router_route(&job->router, &slice, job->phase == PHASE_REPLAYING ? job->leg_end.clock : job->target.clock);
+    router_route(&job->router, &job->slice, job->phase == PHASE_REPLAYING ? job->leg_end.clock : job->target.clock);
     FOR_EACH_OUTPUT (output, job)
         if (takes_part(job, output))
             output_write(output);

@@ -8,6 +8,7 @@
 void recover(struct job *job)
 {
     job->commit_is_open = job->takes_commit_back = job->evidence_is_written = false;
+    job->slice.count = 0;
     job_enter(job, job->source_state == SOURCE_OPEN ? PHASE_OPENING_OUTPUTS : PHASE_OPENING_SOURCE);
 }
 

@@ -2,6 +2,8 @@
 
 #include "gateway/engine/engine.h"
 
+static const size_t max_derived_memory = 2 * MIB;
+
 void router_init(struct router *router, struct job *job)
 {
     *router = (struct router){ job, .routings = xcalloc(job->output_count, sizeof *router->routings) };
@@ -176,7 +178,7 @@ const struct tally *router_count(struct router *router, const struct batch *batc
 {
     struct job *job = router->job;
     struct aborts *aborts = &job->aborts;
-    if (row == batch->rows || router->arena.size > MIB)
+    if (row == batch->rows || router->arena.size > max_derived_memory)
         arena_reset(&router->arena);
     if (find_withheld(router, NULL, row) || apply_rules(router, row, context))
         return aborts_count(aborts, aborts->rejects) ? aborts->rejects : NULL;
@@ -223,7 +225,7 @@ static void end_wave(struct job *job)
         output_add_row(&job->outputs[i], &(struct row){ .kind = ROW_WINDOW }, 0);
 }
 
-static void route_rows(struct router *router, const struct slice *slice, int64_t clock)
+static void route_rows(struct router *router, struct slice *slice, int64_t clock)
 {
     struct job *job = router->job;
     struct output *outputs = job->outputs;
@@ -231,7 +233,8 @@ static void route_rows(struct router *router, const struct slice *slice, int64_t
     bool any_withheld = rejects_withheld(job->rejects)->count > 0;
     bool passes_as_is = !any_withheld && slice->batch->schema && transform_is_identity(router->plans[0].transform);
 
-    for (size_t index = slice->first; index < slice->first + slice->count; index++) {
+    size_t index = slice->first;
+    for (size_t end = index + slice->count; index < end && router->arena.size <= max_derived_memory; index++) {
         const struct row *row = &slice->batch->rows[index];
         context.row_number += row_counts(row);
         if (LIKELY(passes_as_is && row->kind == ROW_DATA)) {
@@ -245,9 +248,12 @@ static void route_rows(struct router *router, const struct slice *slice, int64_t
         if (row->ends_wave)
             end_wave(job);
     }
+    slice->count -= index - slice->first;
+    slice->first = index;
+    slice->rows_before = context.row_number;
 }
 
-void router_route(struct router *router, const struct slice *slice, int64_t clock)
+void router_route(struct router *router, struct slice *slice, int64_t clock)
 {
     struct job *job = router->job;
     struct error unreachable;
@@ -262,6 +268,6 @@ void router_route(struct router *router, const struct slice *slice, int64_t cloc
     }
     if (slice->batch)
         route_rows(router, slice, clock);
-    if (slice->closes_wave)
+    if (slice->closes_wave && !slice->count)
         end_wave(job);
 }

@@ -43,8 +43,9 @@ MUST_CHECK bool router_plan(struct router *router, struct schema *schema, struct
 const struct tally *router_count(struct router *router, const struct batch *batch, const struct row *row,
                                  const struct row_context *context);
 
-/* Sets each output's next write, and queues the rejects. */
-void router_route(struct router *router, const struct slice *slice, int64_t clock);
+/* Takes rows from the front of the slice: all, unless what the rules derive from them grows large. Sets each output's
+ * next write, and queues the rejects. */
+void router_route(struct router *router, struct slice *slice, int64_t clock);
 
 /* For a row that an output refuses while it has borrowed it. */
 void router_reject_late(struct router *router, struct output *output, size_t index, const struct error *err);

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import pytest
 
+from support.gateway import SANITIZED
 from support.streams import WINDOW
 
 TRADE = "tuple<int64 id, rstring symbol, float64 price, int32 qty>"
@@ -269,3 +270,17 @@ def test_decimal_arithmetic_agrees_with_fractions_or_rejects(gateway, kafka):
         else:
             assert abs(Fraction(row["c"]) - exact) <= Fraction(10) ** exponent / 2
             assert len(digits) == 38 or (len(digits) >= 18 and exponent <= -18)
+
+
+def test_a_derivation_that_inflates_each_row_does_not_inflate_the_process(gateway, kafka, tcp_sink):
+    application, topic = tcp_sink("tuple<int64 id>"), kafka.topic()
+    derive = {"size": "Len(PadString('', 'x', 200000 + id))", "row": "@INROWNUM"}
+    gateway.configure_job(
+        application.options(), {"out": topic.options(derive=derive)}, mark_end_of_wave="window_punctuations"
+    )
+    gateway.start()
+    application.send([*({"id": number} for number in range(1, 2001)), WINDOW])
+    messages = topic.wait_for_messages(2000)
+    assert [message.row for message in messages] == [{"id": n, "size": 200000 + n, "row": n} for n in range(1, 2001)]
+    assert [message.row["id"] for message in messages if message.ends_wave] == [2000]
+    assert SANITIZED or gateway.peak_memory() < 64 * 2**20
