@@ -14,8 +14,9 @@
 
 enum { DEADLINE_SECONDS = 9 };
 
-static int64_t deadline;
+static _Atomic int64_t deadline;
 static volatile sig_atomic_t status_at_deadline;
+static void (*loop_signal_handler)(int signal_number);
 
 static bool take_lock(int fd, const char *state_dir, struct error *err)
 {
@@ -68,14 +69,34 @@ static void on_deadline(int signal_number)
     _exit(status_at_deadline);
 }
 
-void process_set_deadline(int status)
+static void start_countdown(void)
 {
-    status_at_deadline = status;
     if (deadline)
         return;
     deadline = loop_now() + DEADLINE_SECONDS * SECOND;
     signal(SIGALRM, on_deadline);
     alarm(DEADLINE_SECONDS);
+}
+
+void process_set_deadline(int status)
+{
+    status_at_deadline = status;
+    start_countdown();
+}
+
+static void on_final_signal(int signal_number)
+{
+    start_countdown();
+    loop_signal_handler(signal_number);
+}
+
+void process_set_deadline_on(int signal_number)
+{
+    struct sigaction action;
+    sigaction(signal_number, NULL, &action);
+    loop_signal_handler = action.sa_handler;
+    action.sa_handler = on_final_signal;
+    sigaction(signal_number, &action, NULL);
 }
 
 void process_end(int status)

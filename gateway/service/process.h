@@ -9,5 +9,8 @@ MUST_CHECK bool process_begin(const char *state_dir, struct error *err);
 /* Ends the process with `status` in nine seconds, even if the loop is stuck. Later calls only change the status. */
 void process_set_deadline(int status);
 
+/* Makes a signal that the loop already handles set the deadline as it arrives, in case the loop never gets to it. */
+void process_set_deadline_on(int signal_number);
+
 /* Lets cleaning up finish, and takes the loop down. If it has not finished by the deadline, exits with `status`. */
 void process_end(int status);

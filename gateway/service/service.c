@@ -182,6 +182,8 @@ struct service *service_new(const struct config *config, bool persistent)
         service->signals[i] = allocated(evsignal_new(loop_base(), handled_signals[i], on_signal, service));
         evsignal_add(service->signals[i], NULL);
     }
+    process_set_deadline_on(SIGTERM);
+    process_set_deadline_on(SIGINT);
     return service;
 }
 

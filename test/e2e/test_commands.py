@@ -1,5 +1,7 @@
 """The command line, and the service that runs the jobs."""
 
+import fcntl
+import os
 import re
 import resource
 import signal
@@ -192,6 +194,23 @@ def test_sigterm_ends_the_process_though_the_broker_never_answers(gateway, tcp_s
     start = time.monotonic()
     assert gateway.stop() == 0
     assert time.monotonic() - start < 15
+
+
+def test_sigterm_ends_the_process_though_its_log_is_blocked(gateway, relay):
+    sender, _, job = relay()
+    gateway.configure({"log_level": "warning", "jobs": {JOB: job}})
+    unread, log = os.pipe()
+    os.write(log, bytes(fcntl.fcntl(log, fcntl.F_GETPIPE_SZ)))
+    with subprocess.Popen([gateway.binary, "run", gateway.config], stderr=log, env=gateway.environment) as process:
+        try:
+            sender.connect()
+            process.send_signal(signal.SIGHUP)  # which is logged
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(15) == 0
+        finally:
+            process.kill()
+            os.close(unread)
+            os.close(log)
 
 
 def test_the_open_file_limit_is_raised(gateway, relay):
