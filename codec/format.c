@@ -80,6 +80,12 @@ void encoder_free(struct encoder *encoder)
     free(encoder);
 }
 
+void encode_header(struct encoder *encoder, struct buffer *out)
+{
+    if (encoder->format->encode_header && !encoder->options.no_header && !encoder->options.message)
+        encoder->format->encode_header(encoder, out);
+}
+
 void encode_punctuation(struct encoder *encoder, enum row_kind kind, struct buffer *out)
 {
     if (encoder->options.punctuations && encoder->format->encode_punctuation)

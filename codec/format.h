@@ -11,9 +11,10 @@ struct format_options {
     bool punctuations;     /* windows and the final punctuation are in the data */
     bool delay_field;      /* each record starts with a delay, which is dropped when read and written as 0 */
     bool unquoted_strings; /* spl_csv */
-    char separator;
-    char eol_marker[3];
-    size_t block_size;
+    bool no_header;        /* csv: the columns come in the schema's order, as they do in messages */
+    char separator;        /* spl_csv: a comma. csv: a comma, or found from the header. hive_text: the byte 01 */
+    char eol_marker[3];    /* line: a line feed */
+    size_t block_size;     /* block: the whole input */
     size_t max_tuple_size;
 };
 
@@ -37,6 +38,8 @@ struct decoder {
     /* A flag for each column, or NULL for all. The others are stepped over, and their values left unset. The owner
      * may change it between rows. */
     const bool *wanted;
+    /* The stream has a header that has not been read yet. It is a ROW_SKIPPED, and the decoder keeps what it says. */
+    bool awaits_header;
     unsigned references;
     struct arena plan;
 };
@@ -51,6 +54,8 @@ struct encoder {
 
 struct format {
     const char *name;
+    bool is_text; /* it has lines, and may have a character encoding */
+    bool rescans; /* after DECODE_SHORT the decoder reads the record from its start again, rather than going on */
 
     /* The decoder arrives zeroed but for its first member. Planning fails on a schema that the format cannot hold. */
     size_t decoder_size;
@@ -105,6 +110,9 @@ MUST_CHECK static inline bool encode_row(struct encoder *encoder, const struct v
     out->size = before;
     return false;
 }
+
+/* Appends what a file starts with, if the format and its options have a header. */
+void encode_header(struct encoder *encoder, struct buffer *out);
 
 /* Appends a ROW_WINDOW or ROW_FINAL, if punctuations are on and the format has them. */
 void encode_punctuation(struct encoder *encoder, enum row_kind kind, struct buffer *out);

@@ -182,6 +182,7 @@ static void encode_mark(struct encoder *encoder, enum row_kind kind, struct buff
 
 const struct format format_spl_bin = {
     .name = "spl_bin",
+    .rescans = true,
     .decoder_size = sizeof(struct bin_decoder),
     .plan_decoder = plan_decoder,
     .decode = decode,

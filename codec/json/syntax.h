@@ -2,7 +2,7 @@
  * it read, or NULL with the reason in the input's `err`. */
 #pragma once
 
-#include "codec/json/block.h"
+#include "codec/scalar/block.h"
 #include "codec/scalar/number.h"
 
 enum { JSON_MAX_DEPTH = TYPE_MAX_DEPTH };

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "codec/json/block.h"
 #include "codec/scalar/base64.h"
+#include "codec/scalar/block.h"
 #include "codec/scalar/calendar.h"
 #include "codec/scalar/decimal.h"
 #include "codec/scalar/hex.h"

@@ -1,0 +1,298 @@
+#include "codec/stream/row_reader.h"
+
+#include <inttypes.h>
+
+#include "codec/scalar/block.h"
+#include "codec/stream/queue.h"
+
+enum { CHEAP_TO_RESCAN = 16 * KIB, SLICE_SIZE = 32 * KIB };
+
+struct row_reader {
+    struct decoder *decoder;
+    struct unpacker *unpacker;
+    bool may_have_flaws;
+    bool is_bypassing; /* the inbox is `plain` */
+
+    struct byte_queue plain;
+    bool plain_ended;
+    uint64_t offset;    /* of the first unread byte */
+    uint64_t resume_at; /* bytes before this offset are discarded */
+    size_t too_few;     /* this many unread bytes are known to be less than a record */
+
+    /* Lines are counted in bulk, when bytes leave or someone asks. */
+    uint64_t counted_offset;
+    uint64_t line;
+    bool after_carriage_return;
+};
+
+struct row_reader *row_reader_new(struct decoder *decoder, const struct packing *packing, struct error *err)
+{
+    struct packing applied = *packing;
+    applied.detect_encoding &= decoder->format->is_text;
+    struct unpacker *unpacker = packing_check(packing, decoder->format, err) ? unpacker_new(&applied, err) : NULL;
+    if (!unpacker)
+        return NULL;
+    struct row_reader *reader = NEW(struct row_reader);
+    *reader = (struct row_reader){ decoder_retain(decoder), unpacker, applied.encoding || applied.detect_encoding,
+                                   .line = decoder->format->is_text };
+    return reader;
+}
+
+void row_reader_free(struct row_reader *reader)
+{
+    if (!reader)
+        return;
+    decoder_release(reader->decoder);
+    unpacker_free(reader->unpacker);
+    buffer_free(&reader->plain.buffer);
+    free(reader);
+}
+
+/* A line ends at a carriage return, or a line feed that follows none. `at` has a byte before it. */
+static uint64_t count_line_ends(const char *at, const char *end)
+{
+    uint64_t count = 0;
+    while (end - at >= BLOCK_SIZE) {
+        block counts = { 0 };
+        for (int round = 0; round < INT8_MAX && end - at >= BLOCK_SIZE; round++, at += BLOCK_SIZE) {
+            block bytes = block_load(at, at + BLOCK_SIZE), before = block_load(at - 1, at - 1 + BLOCK_SIZE);
+            counts -= (bytes == '\r') | ((bytes == '\n') & (before != '\r'));
+        }
+        for (int lane = 0; lane < BLOCK_SIZE; lane++)
+            count += (uint64_t)counts[lane];
+    }
+    for (; at < end; at++)
+        count += *at == '\r' || (*at == '\n' && at[-1] != '\r');
+    return count;
+}
+
+static uint64_t line_at(struct row_reader *reader, uint64_t offset)
+{
+    if (!reader->line || offset <= reader->counted_offset)
+        return reader->line;
+    const char *unread = queue_unread(&reader->plain).data;
+    const char *at = unread - (reader->offset - reader->counted_offset), *end = unread - (reader->offset - offset);
+    reader->line += *at == '\r' || (*at == '\n' && !reader->after_carriage_return);
+    reader->line += count_line_ends(at + 1, end);
+    reader->after_carriage_return = end[-1] == '\r';
+    reader->counted_offset = offset;
+    return reader->line;
+}
+
+static bool blame_offset(struct row_reader *reader, uint64_t offset, struct error *err)
+{
+    uint64_t line = line_at(reader, offset);
+    return line ? error_wrap(err, "line %" PRIu64, line) : error_wrap(err, "byte %" PRIu64, offset);
+}
+
+bool row_reader_blame(struct row_reader *reader, const struct row *row, struct error *err)
+{
+    return blame_offset(reader, row->origin.offset, err);
+}
+
+uint64_t row_reader_offset(const struct row_reader *reader)
+{
+    return reader->offset;
+}
+
+uint64_t row_reader_line(struct row_reader *reader)
+{
+    return line_at(reader, reader->offset);
+}
+
+struct bytes row_reader_unread(const struct row_reader *reader)
+{
+    return queue_unread(&reader->plain);
+}
+
+static struct buffer *plain_back(struct row_reader *reader)
+{
+    line_at(reader, reader->offset);
+    return queue_back(&reader->plain);
+}
+
+struct buffer *row_reader_inbox(struct row_reader *reader)
+{
+    reader->is_bypassing = reader->is_bypassing || unpacker_is_idle(reader->unpacker);
+    reader->may_have_flaws &= !reader->is_bypassing;
+    return reader->is_bypassing ? plain_back(reader) : unpacker_inbox(reader->unpacker);
+}
+
+void row_reader_end_input(struct row_reader *reader)
+{
+    unpacker_end_input(reader->unpacker);
+}
+
+static inline void use_up(struct row_reader *reader, size_t size)
+{
+    reader->plain.used += size;
+    reader->offset += size;
+    reader->too_few = 0;
+}
+
+void row_reader_skip_to(struct row_reader *reader, uint64_t offset)
+{
+    reader->resume_at = offset;
+}
+
+bool row_reader_can_jump(const struct row_reader *reader)
+{
+    return unpacker_is_transparent(reader->unpacker);
+}
+
+void row_reader_jump_to(struct row_reader *reader, uint64_t offset, uint64_t line)
+{
+    struct error never;
+    unpacker_free(reader->unpacker);
+    *reader = (struct row_reader){
+        .decoder = reader->decoder,
+        .unpacker = unpacker_new(&(struct packing){ 0 }, &never),
+        .plain = { reader->plain.buffer, reader->plain.buffer.size },
+        .offset = offset,
+        .counted_offset = offset,
+        .line = reader->decoder->format->is_text ? line : 0,
+    };
+}
+
+static void discard_before_resuming(struct row_reader *reader)
+{
+    size_t unread = queue_unread(&reader->plain).size;
+    uint64_t distance = reader->resume_at - reader->offset;
+    use_up(reader, distance < unread ? (size_t)distance : unread);
+    struct error already_reported;
+    unpacker_check_text(reader->unpacker, reader->offset, &already_reported);
+}
+
+/* For a format that rescans, waiting for growth by a fixed share keeps the work linear in a record's size. */
+static inline bool is_worth_decoding(const struct row_reader *reader, size_t unread)
+{
+    size_t too_few = reader->too_few;
+    if (LIKELY(!too_few) || reader->plain_ended)
+        return unread > 0;
+    return unread > too_few + (reader->decoder->format->rescans && too_few > CHEAP_TO_RESCAN ? too_few / 4 : 0);
+}
+
+__attribute__((noinline)) static void place_fault(struct row_reader *reader, struct arena *arena, struct row *row)
+{
+    struct error err;
+    bool is_flawed = !unpacker_check_text(reader->unpacker, reader->offset, &err) && row_counts(row);
+    if (!is_flawed && row->kind != ROW_BAD)
+        return;
+    if (!is_flawed) {
+        error_set(&err, "%s", row->fault->reason);
+        if (row->fault->column)
+            error_in_column(&err, row->fault->column);
+    }
+    row_reader_blame(reader, row, &err);
+    row_set_bad(row, arena, &err);
+}
+
+/* `input` is the unread bytes, or a copy of their start. */
+static inline enum decode_result decode_next(struct row_reader *reader, struct bytes input, enum input_end end,
+                                             struct arena *arena, struct row *row, struct error *err)
+{
+    enum decode_result result = decode_row(reader->decoder, input, end, arena, row, err);
+    if (UNLIKELY(result != DECODE_ROW)) {
+        if (result == DECODE_CORRUPT)
+            blame_offset(reader, reader->offset, err);
+        reader->too_few = input.size;
+        return result;
+    }
+    row->ends_wave = false;
+    row->origin = (struct origin){ .offset = reader->offset };
+    use_up(reader, row->raw.size);
+    if (UNLIKELY(row->kind == ROW_BAD || reader->may_have_flaws))
+        place_fault(reader, arena, row);
+    return DECODE_ROW;
+}
+
+/* READ_MORE says that the unread bytes are worth decoding. */
+static enum read_result gather(struct row_reader *reader, struct error *err)
+{
+    for (;;) {
+        if (reader->offset < reader->resume_at)
+            discard_before_resuming(reader);
+        size_t unread = queue_unread(&reader->plain).size;
+        if (is_worth_decoding(reader, unread))
+            return READ_MORE;
+        if (reader->plain_ended && reader->offset >= reader->resume_at)
+            return READ_END;
+        if (reader->plain_ended) {
+            error_set(err, "the data ends after %" PRIu64 " bytes, before the place to resume (%" PRIu64 ")",
+                      reader->offset, reader->resume_at);
+            return READ_FAILED;
+        }
+        enum read_result result = unpacker_read(reader->unpacker, plain_back(reader), err);
+        if (result == READ_FAILED && unread > reader->too_few)
+            return READ_MORE;
+        if (result == READ_FAILED)
+            blame_offset(reader, reader->offset, err);
+        if (result == READ_FAILED || result == READ_HUNGRY)
+            return result;
+        reader->plain_ended = result == READ_END;
+    }
+}
+
+enum read_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row, struct error *err)
+{
+    for (;;) {
+        if (UNLIKELY(reader->too_few || reader->plain.used == reader->plain.buffer.size ||
+                     reader->offset < reader->resume_at)) {
+            enum read_result result = gather(reader, err);
+            if (result != READ_MORE)
+                return result;
+        }
+        enum input_end end = reader->plain_ended ? INPUT_ENDS : INPUT_CONTINUES;
+        enum decode_result decoded = decode_next(reader, queue_unread(&reader->plain), end, arena, row, err);
+        if (LIKELY(decoded != DECODE_SHORT))
+            return decoded == DECODE_ROW ? READ_MORE : READ_FAILED;
+    }
+}
+
+/* Decodes the records that lie whole in a copy of the next bytes. False if the stream is corrupt. */
+static bool fill_from_slice(struct row_reader *reader, struct batch *batch, struct error *err)
+{
+    struct bytes slice = queue_unread(&reader->plain);
+    slice.size = slice.size < SLICE_SIZE ? slice.size : SLICE_SIZE;
+    slice.data = arena_copy(&batch->arena, slice);
+    enum decode_result result = DECODE_ROW;
+    while (slice.size && result == DECODE_ROW) {
+        struct row *row = batch_next_row(batch);
+        result = decode_next(reader, slice, INPUT_CONTINUES, &batch->arena, row, err);
+        if (result == DECODE_ROW) {
+            slice = bytes_after(slice, row->raw.size);
+            batch->count++;
+        }
+        if (UNLIKELY(batch->arena.size > 4 * MIB)) /* short records can stand for very wide rows */
+            break;
+    }
+    return result != DECODE_CORRUPT;
+}
+
+/* A record that crosses slices is found in place, so that it is copied only once however long it takes to arrive. */
+static enum read_result fill_with_one(struct row_reader *reader, struct batch *batch, struct error *err)
+{
+    struct row *row = batch_next_row(batch);
+    enum read_result result = row_reader_next(reader, &batch->arena, row, err);
+    if (result != READ_MORE)
+        return result;
+    row->raw.data = arena_copy(&batch->arena, row->raw);
+    if (row->kind == ROW_DATA &&
+        decode_row(reader->decoder, row->raw, INPUT_IS_MESSAGE, &batch->arena, row, err) != DECODE_ROW)
+        return READ_FAILED;
+    batch->count++;
+    return READ_MORE;
+}
+
+enum read_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err)
+{
+    batch_set_decoder(batch, reader->decoder);
+    enum read_result result = READ_MORE;
+    while (result == READ_MORE && !batch_is_full(batch) && (result = gather(reader, err)) == READ_MORE) {
+        if (reader->too_few)
+            result = fill_with_one(reader, batch, err);
+        else if (!fill_from_slice(reader, batch, err))
+            result = READ_FAILED;
+    }
+    return result;
+}

@@ -1,0 +1,49 @@
+/* Reads rows from one stream that arrives in chunks of any size: unpacks it, and carries an unfinished record over.
+ *
+ *     while ((result = row_reader_fill(reader, batch, err)) == READ_HUNGRY)
+ *         append the next chunk to row_reader_inbox(reader), or call row_reader_end_input(reader);
+ *
+ * A record's offset counts plain bytes, and is its row's `origin.offset`. The reason of a ROW_BAD starts with its line,
+ * or its byte if the format has no lines; so does the text of a failure. */
+#pragma once
+
+#include "codec/stream/packing.h"
+
+/* Retains the decoder, which must be new: it keeps the state of this stream. */
+MUST_CHECK struct row_reader *row_reader_new(struct decoder *decoder, const struct packing *packing, struct error *err);
+void row_reader_free(struct row_reader *reader); /* accepts NULL */
+
+/* The buffer to which the caller appends the next chunk. Ask again for each, and only when the reader is hungry. */
+struct buffer *row_reader_inbox(struct row_reader *reader);
+
+/* No more follows: an unfinished record becomes a ROW_BAD, and unfinished compression a failure. */
+void row_reader_end_input(struct row_reader *reader);
+
+/* READ_MORE comes with a row, which points into `arena` and, until the next call of any kind, into the reader. */
+MUST_CHECK enum read_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row,
+                                            struct error *err);
+
+/* Adds rows that live wholly in the batch, and gives it the decoder. READ_MORE says that the batch is full. Rows may
+ * have been added whatever the result. */
+MUST_CHECK enum read_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err);
+
+/* Where the next record starts. Lines count from 1; 0 is unknown. */
+uint64_t row_reader_offset(const struct row_reader *reader);
+uint64_t row_reader_line(struct row_reader *reader);
+
+/* Puts the place of the row last read by row_reader_next in front of the error's text. Returns false. */
+bool row_reader_blame(struct row_reader *reader, const struct row *row, struct error *err);
+
+/* The plain bytes that have made no row, as after a failure. */
+struct bytes row_reader_unread(const struct row_reader *reader);
+
+/* To resume a stream, read with row_reader_next from its start while the decoder `awaits_header`. Then, unless the
+ * offset has been reached, go on from the record at `offset` in one of these ways. */
+
+/* Discards plain bytes up to the offset as they come. The reader fails if the stream ends before it. */
+void row_reader_skip_to(struct row_reader *reader, uint64_t offset);
+
+/* Whether offsets are known to be those of the input, which with detection takes a first row. Only then may the caller
+ * seek in its input and call row_reader_jump_to, which forgets all that the reader holds. */
+bool row_reader_can_jump(const struct row_reader *reader);
+void row_reader_jump_to(struct row_reader *reader, uint64_t offset, uint64_t line);
