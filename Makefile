@@ -80,7 +80,7 @@ e2e: all
 crash:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory -j$(CORES) all
-	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 -rP --show-capture log test/e2e/test_crash.py
+	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 test/e2e/test_crash.py
 
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:

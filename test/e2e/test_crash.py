@@ -1,6 +1,5 @@
 """Every row lands once, in order and in whole windows, whatever is killed or cut. `make crash` runs this for longer."""
 
-import logging
 import os
 import re
 
@@ -25,19 +24,24 @@ def behind_proxy(closing):
     return lambda kafka: (kafka.topic(), closing(KafkaProxy(kafka.address)))
 
 
-def survive(gateway, source, outputs, *more_faults):
-    logging.warning("seed %d", SEED)
-    logging.warning(Checker(gateway, source, outputs, SEED).run(ROUNDS, more_faults))
+@pytest.fixture
+def survive(capsys):
+    def check(gateway, source, outputs, *more_faults):
+        summary = Checker(gateway, source, outputs, SEED).run(ROUNDS, more_faults)
+        with capsys.disabled():
+            print(f"\nseed {SEED}: {summary}")
+
+    return check
 
 
-def test_streams_to_two_kafka_outputs_survives(gateway, private_broker, behind_proxy, tcp_sink):
+def test_streams_to_two_kafka_outputs_survives(survive, gateway, private_broker, behind_proxy, tcp_sink):
     kafka = Kafka(private_broker.address)
     outputs = {name: KafkaOutput(*behind_proxy(kafka)) for name in ("first", "second")}
 
     survive(gateway, StreamsSource(tcp_sink(SCHEMA)), outputs, broker_restart(private_broker))
 
 
-def test_kafka_to_kafka_and_streams_survives(gateway, private_broker, behind_proxy, tcp_source):
+def test_kafka_to_kafka_and_streams_survives(survive, gateway, private_broker, behind_proxy, tcp_source):
     kafka = Kafka(private_broker.address)
     outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "application": StreamsOutput(tcp_source(SCHEMA))}
 
@@ -55,7 +59,9 @@ def build_without(function):
     return folder / "wavegate"
 
 
-def test_the_checker_catches_a_gateway_that_ignores_its_checkpoints(new_gateway, kafka, behind_proxy, tcp_sink):
+def test_the_checker_catches_a_gateway_that_ignores_its_checkpoints(
+    survive, new_gateway, kafka, behind_proxy, tcp_sink
+):
     gateway = new_gateway(binary=build_without("sink_found_checkpoint"))
 
     with pytest.raises(BrokenPromise, match="has rows more than once"):

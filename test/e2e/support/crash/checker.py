@@ -12,6 +12,8 @@ from support.crash.verdict import Commit, Row, Stretch, judge, rows_owed
 from support.gateway import Gateway
 from support.waiting import wait_until
 
+BURST_ROWS = 3000
+
 Fault = Callable[["Checker"], None]
 
 
@@ -58,7 +60,10 @@ class Source(End):
 class Output(End):
     @abstractmethod
     def commits(self) -> list[Commit]:
-        """The rows that a reader sees now, in order, split wherever the target shows that a commit ended."""
+        """The rows that a reader sees now, in order, split wherever the target shows that a commit ended.
+
+        If the target marks the ends of waves, `last` says what it shows.
+        """
 
     def note_settled(self, row_id: int) -> None:
         """The gateway has committed this row everywhere and gone on to a later commit."""
@@ -77,11 +82,11 @@ class Checker:
         self._ends: list[End] = [source, *outputs.values()]
 
     def run(self, rounds: int, more_faults: Sequence[Fault] = ()) -> str:
-        """Each round has every fault once and four plain kills, in random order. Returns a summary."""
+        """Each round has every fault once, and more kills, in random order. Returns a summary."""
         outputs = {name: output.options() for name, output in self.outputs.items()}
         self.gateway.configure_job(self.source.options(), outputs, **self.source.marking())
         self.gateway.start()
-        faults: list[Fault] = [Checker.kill] * 4
+        faults: list[Fault] = [Checker.kill, Checker.kill_in_a_burst] * 3
         faults += [*more_faults, *(fault for end in self._ends for fault in end.faults())]
         for _ in range(rounds):
             for fault in self.chance.sample(faults, len(faults)):
@@ -107,6 +112,13 @@ class Checker:
         for end in self._ends:
             end.after_kill()
         self.gateway.start()
+
+    def kill_in_a_burst(self) -> None:
+        """Under a steady trickle the gateway is mostly asleep. This finds it reading, journalling or writing."""
+        self.catch_up()
+        self._send(BURST_ROWS)
+        time.sleep(self.chance.choice([0, 0.002, 0.03]) * self.chance.random())
+        self.kill()
 
     def feed_for(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -23,7 +23,8 @@ class StreamsSource(Source):
         self._sends: list[tuple[int, int]] = []  # the connection's bytes and rows after each
 
     def options(self) -> dict[str, Any]:
-        return self.application.options(reconnect_interval=1, data_receive_timeout=0)
+        """A small journal has small files, which come and go during a run."""
+        return self.application.options(reconnect_interval=1, data_receive_timeout=0, journal_max_size="8MiB")
 
     def marking(self) -> dict[str, Any]:
         return {"mark_end_of_wave": "window_punctuations"}
@@ -143,11 +144,10 @@ def _whole_windows(connection: Connection) -> list[Commit]:
     windows: list[Commit] = [[]]
     for record in list(connection.records):
         if isinstance(record, dict):
-            windows[-1].append(record)
-        else:
+            windows[-1].append({**record, "last": False})
+        elif windows[-1]:
+            windows[-1][-1]["last"] = True
             windows.append([])
-    windows.pop()
-    if [] in windows:
-        raise BrokenPromise("Streams was sent an empty window")
-    forbid("Streams", "lacks the punctuation after rows", [row["id"] for w in windows for row in w[:-1] if row["last"]])
-    return windows
+        else:
+            raise BrokenPromise("Streams was sent an empty window")
+    return windows[:-1]

@@ -25,11 +25,13 @@ class Stretch:
 
 def rows_owed(stretches: Sequence[Stretch], outputs: Sequence[list[Commit]]) -> list[Row]:
     """Only the tail of a stretch is excused, and only past the last row that any output has."""
-    found = {row["id"] for commits in outputs for commit in commits for row in commit}
+    found = {row["id"]: row for commits in outputs for commit in commits for row in commit}
     owed = []
     for stretch in stretches:
         reached = max((count for count, row in enumerate(stretch.rows, 1) if row["id"] in found), default=0)
         owed += stretch.rows[: max(stretch.kept, reached)]
+        if reached > stretch.kept and not found[owed[-1]["id"]]["last"]:
+            owed[-1] = {**owed[-1], "last": False}  # The break may have fallen between the row and its punctuation.
     return owed
 
 
@@ -44,7 +46,7 @@ def judge(name: str, commits: list[Commit], owed: list[Row], complete: bool) -> 
     forbid(name, "lacks rows", [row["id"] for row in owed if row["id"] not in counts])
     forbid(name, "has rows that were never sent", sorted(counts.keys() - {row["id"] for row in owed}))
     changed = [row["id"] for row, sent in zip(rows, owed, strict=True) if row != sent]
-    forbid(name, "has rows changed or out of order", changed)
+    forbid(name, "has rows changed, marked wrongly or out of order", changed)
     forbid(name, "showed part of a window, up to", [commit[-1]["id"] for commit in commits if not commit[-1]["last"]])
 
 
