@@ -190,7 +190,7 @@ static bool encode_record(const struct kafka_sink *sink, const struct row *row, 
         return false;
     if (!encode_row(sink->plan.encoder, row->values, out, err))
         return false;
-    record->value_size = (uint32_t)(out->size - record->offset - record->key_size);
+    record->value_size = out->size - record->offset - record->key_size;
     return kafka_producer_fits(sink->producer, record, err);
 }
 

@@ -117,14 +117,14 @@ static void drop_consumer(struct kafka_source *source)
     source->consumer = NULL;
 }
 
-static void on_described(void *context, const struct kafka_extent *extent)
+static void on_described(void *context, const struct kafka_survey *survey)
 {
     struct kafka_source *source = context;
     const struct kafka_source_options *options = source->base.options;
-    kafka_position_set_offsets(&source->edges[EDGE_START], extent->at_time, extent->partition_count);
-    kafka_position_set_offsets(&source->edges[EDGE_EARLIEST], extent->earliest, extent->partition_count);
-    kafka_position_set_offsets(&source->edges[EDGE_LATEST], extent->latest, extent->partition_count);
-    char *identity = xformat("kafka:%s:%s", extent->cluster, options->kafka.topic);
+    kafka_position_set_offsets(&source->edges[EDGE_START], survey->at_time, survey->topic.partition_count);
+    kafka_position_set_offsets(&source->edges[EDGE_EARLIEST], survey->earliest, survey->topic.partition_count);
+    kafka_position_set_offsets(&source->edges[EDGE_LATEST], survey->latest, survey->topic.partition_count);
+    char *identity = xformat("kafka:%s:%s", survey->cluster, options->kafka.topic);
     source_opened(&source->base, identity);
     free(identity);
 }

@@ -10,6 +10,7 @@ struct client {
     const struct kafka_handlers *handlers;
     void *owner;
     struct event *events_waiting;
+    rd_kafka_queue_t *messages;
     struct event *messages_waiting;
     unsigned calls;
     bool said_farewell;
@@ -109,6 +110,18 @@ static void unwatch(rd_kafka_queue_t *queue, struct event *event)
     event_free(event);
 }
 
+static void forward(rd_kafka_queue_t *from, rd_kafka_queue_t *to)
+{
+    rd_kafka_queue_forward(from, to);
+    rd_kafka_queue_destroy(from);
+}
+
+void kafka_client_gather(struct kafka_client *client, int32_t partition)
+{
+    forward(rd_kafka_queue_get_partition(client->handle, rd_kafka_topic_name(client->topic), partition),
+            client_of(client)->messages);
+}
+
 static void free_client(struct client *client)
 {
     free(client->shared.subject);
@@ -138,9 +151,11 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
     }
     shared->events = rd_kafka_queue_get_main(shared->handle);
     client->events_waiting = watch(client, shared->events, on_events);
-    shared->messages = rd_kafka_queue_get_consumer(shared->handle);
-    if (shared->messages)
-        client->messages_waiting = watch(client, shared->messages, on_messages);
+    if (handlers->readable) {
+        forward(rd_kafka_queue_get_consumer(shared->handle), shared->events);
+        client->messages = rd_kafka_queue_new(shared->handle);
+        client->messages_waiting = watch(client, client->messages, on_messages);
+    }
     shared->topic = allocated(rd_kafka_topic_new(shared->handle, topic, NULL));
     return shared;
 }
@@ -174,7 +189,7 @@ static void end_client(void *context)
         return;
     }
     unwatch(client->shared.events, client->events_waiting);
-    unwatch(client->shared.messages, client->messages_waiting);
+    unwatch(client->messages, client->messages_waiting);
     blocking_call(destroy_handle, on_destroyed, client);
 }
 

@@ -17,7 +17,7 @@ struct kafka_handlers {
     void (*result)(void *owner, rd_kafka_event_t *event); /* borrows a delivery report or an offset commit's result */
     void (*broken)(void *owner, const struct error *err); /* only a new client can go on */
     void (*cut_off)(void *owner);                         /* no broker is connected; the library keeps trying */
-    void (*readable)(void *owner);                        /* `messages` is no longer empty */
+    void (*readable)(void *owner);                        /* for a consumer with a group: see kafka_client_gather */
     blocking_fn *farewell;                                /* off the loop, as the last use of the handle */
     blocking_fn *free;                                    /* nothing uses the owner's memory any more */
 };
@@ -27,7 +27,6 @@ struct kafka_client {
     rd_kafka_t *handle;
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *events;
-    rd_kafka_queue_t *messages; /* a consumer's with a group; else NULL */
     char *subject;
     _Atomic bool closing; /* tells long work to give up */
 };
@@ -39,6 +38,10 @@ MUST_CHECK struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_
 
 /* Returns at once. The client ends off the loop, after the calls that are under way. */
 void kafka_client_close(struct kafka_client *client);
+
+/* Has a partition's messages join one queue, of which `readable` tells when it stops being empty. What the group has
+ * to say goes with the events instead, so it is heard even while nothing is read. */
+void kafka_client_gather(struct kafka_client *client, int32_t partition);
 
 typedef bool kafka_work_fn(void *owner, struct error *err);
 typedef void kafka_done_fn(void *owner, const struct error *failure);

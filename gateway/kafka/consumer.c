@@ -11,15 +11,8 @@ struct kafka_consumer {
     struct kafka_consumer_options options;
     struct kafka_client *client;
 
-    /* These belong to the call that is under way. */
-    struct {
-        struct kafka_topic topic;
-        char *cluster;
-        int64_t time;
-        int64_t *earliest;
-        int64_t *latest;
-        int64_t *at_time;
-    } survey;
+    struct kafka_survey survey; /* belongs to the call that is under way */
+    int64_t start_time;
     struct timer *next_survey;
     struct kafka_position latest;
 
@@ -36,6 +29,12 @@ struct kafka_consumer {
     bool committing;
     rd_kafka_topic_partition_list_t *last_commit;
 };
+
+static void fail(void *context, const struct error *err)
+{
+    struct kafka_consumer *consumer = context;
+    consumer->options.handlers->failed(consumer->options.owner, err);
+}
 
 /* Telling the group */
 
@@ -99,59 +98,25 @@ static void say_farewell(void *context)
 
 /* Watching the topic */
 
-static bool find_offsets(struct kafka_consumer *consumer, int64_t when, int64_t **offsets, struct error *err)
-{
-    return kafka_topic_offsets(consumer->client, consumer->survey.topic.partition_count, when, offsets, err);
-}
-
-static bool survey_end(void *context, struct error *err)
+static bool survey_all(void *context, struct error *err)
 {
     struct kafka_consumer *consumer = context;
-    return kafka_topic_require(consumer->client, &consumer->survey.topic, err) &&
-           find_offsets(consumer, RD_KAFKA_OFFSET_END, &consumer->survey.latest, err);
-}
-
-static bool survey_range(struct kafka_consumer *consumer, struct error *err)
-{
-    return kafka_topic_require(consumer->client, &consumer->survey.topic, err) &&
-           find_offsets(consumer, RD_KAFKA_OFFSET_BEGINNING, &consumer->survey.earliest, err) &&
-           find_offsets(consumer, RD_KAFKA_OFFSET_END, &consumer->survey.latest, err);
-}
-
-static bool survey_extent(void *context, struct error *err)
-{
-    struct kafka_consumer *consumer = context;
-    if (!survey_range(consumer, err) || !find_offsets(consumer, consumer->survey.time, &consumer->survey.at_time, err))
-        return false;
-    for (int32_t partition = 0; partition < consumer->survey.topic.partition_count; partition++) {
-        int64_t *offset = &consumer->survey.at_time[partition];
-        if (*offset < 0 || *offset > consumer->survey.latest[partition])
-            *offset = consumer->survey.latest[partition];
-    }
-    char *cluster = rd_kafka_clusterid(consumer->client->handle, KAFKA_REQUEST_TIMEOUT);
-    if (!cluster)
-        return error_transient(err, "the brokers do not tell the cluster's id");
-    consumer->survey.cluster = xstrdup(cluster);
-    rd_kafka_mem_free(consumer->client->handle, cluster);
-    return true;
+    return kafka_survey_all(&consumer->survey, consumer->client, consumer->start_time, err);
 }
 
 static void on_described(void *context, const struct error *failure)
 {
     struct kafka_consumer *consumer = context;
-    if (failure) {
-        consumer->options.handlers->failed(consumer->options.owner, failure);
-        return;
-    }
-    struct kafka_extent extent = { consumer->survey.cluster, consumer->survey.topic.partition_count,
-                                   consumer->survey.earliest, consumer->survey.latest, consumer->survey.at_time };
-    consumer->options.handlers->described(consumer->options.owner, &extent);
+    if (failure)
+        fail(consumer, failure);
+    else
+        consumer->options.handlers->described(consumer->options.owner, &consumer->survey);
 }
 
 void kafka_consumer_describe(struct kafka_consumer *consumer, int64_t time)
 {
-    consumer->survey.time = time;
-    kafka_client_call(consumer->client, survey_extent, on_described);
+    consumer->start_time = time;
+    kafka_client_call(consumer->client, survey_all, on_described);
 }
 
 /* Starts fetching the lanes from `first` on. */
@@ -162,6 +127,7 @@ static bool assign(struct kafka_consumer *consumer, int32_t first, struct error 
         int64_t offset = kafka_scan_first_offset(&consumer->scan, partition);
         if (offset == RD_KAFKA_OFFSET_INVALID)
             continue;
+        kafka_client_gather(consumer->client, partition);
         rd_kafka_topic_partition_list_add(added, consumer->scan.topic, partition)->offset = offset;
         rd_kafka_topic_partition_list_add(consumer->assigned, consumer->scan.topic, partition);
     }
@@ -209,8 +175,14 @@ static void on_surveyed(void *context, const struct error *failure)
         kafka_client_warn(consumer->client, failure->text);
         timer_start(consumer->next_survey, KAFKA_SURVEY_INTERVAL);
     } else if (failure || !follow_changes(consumer, &err)) {
-        consumer->options.handlers->failed(consumer->options.owner, failure ? failure : &err);
+        fail(consumer, failure ? failure : &err);
     }
+}
+
+static bool survey_end(void *context, struct error *err)
+{
+    struct kafka_consumer *consumer = context;
+    return kafka_survey_end(&consumer->survey, consumer->client, err);
 }
 
 static void start_survey(void *context)
@@ -234,7 +206,7 @@ int64_t kafka_consumer_lag(const struct kafka_consumer *consumer, const struct k
 static bool survey_start(void *context, struct error *err)
 {
     struct kafka_consumer *consumer = context;
-    if (!survey_range(consumer, err))
+    if (!kafka_survey_range(&consumer->survey, consumer->client, err))
         return false;
     kafka_topic_read_settings(consumer->client, &consumer->survey.topic);
     return true;
@@ -242,8 +214,7 @@ static bool survey_start(void *context, struct error *err)
 
 static bool begin_fetching(struct kafka_consumer *consumer, struct error *err)
 {
-    if (!kafka_scan_check(&consumer->scan, &consumer->survey.topic, consumer->survey.earliest, consumer->survey.latest,
-                          err))
+    if (!kafka_scan_check(&consumer->scan, &consumer->survey, err))
         return false;
     adopt_survey(consumer);
     consumer->assigned = rd_kafka_topic_partition_list_new(consumer->scan.count);
@@ -255,7 +226,7 @@ static void on_start_surveyed(void *context, const struct error *failure)
     struct kafka_consumer *consumer = context;
     struct error err;
     if (failure || !begin_fetching(consumer, &err))
-        consumer->options.handlers->failed(consumer->options.owner, failure ? failure : &err);
+        fail(consumer, failure ? failure : &err);
     else
         consumer->options.handlers->readable(consumer->options.owner); /* it may be done already */
 }
@@ -280,12 +251,6 @@ static void on_readable(void *context)
         consumer->options.handlers->readable(consumer->options.owner);
 }
 
-static void on_broken(void *context, const struct error *err)
-{
-    struct kafka_consumer *consumer = context;
-    consumer->options.handlers->failed(consumer->options.owner, err);
-}
-
 /* The topic may be another by the time that they are back, and only a new start would find that out. */
 static void on_cut_off(void *context)
 {
@@ -293,7 +258,7 @@ static void on_cut_off(void *context)
     struct error err;
     error_transient(&err, "the connections to all brokers are lost");
     if (consumer->assigned)
-        on_broken(consumer, &err);
+        fail(consumer, &err);
 }
 
 static void free_consumer(void *context)
@@ -301,15 +266,13 @@ static void free_consumer(void *context)
     struct kafka_consumer *consumer = context;
     kafka_scan_free(&consumer->scan);
     kafka_position_free(&consumer->latest);
-    free(consumer->survey.cluster);
-    free(consumer->survey.earliest);
-    free(consumer->survey.latest);
-    free(consumer->survey.at_time);
+    kafka_survey_free(&consumer->survey);
     free(consumer);
 }
 
-static const struct kafka_handlers handlers = { on_committed, on_broken,    on_cut_off,
-                                                on_readable,  say_farewell, free_consumer };
+static const struct kafka_handlers handlers = {
+    on_committed, fail, on_cut_off, on_readable, say_farewell, free_consumer
+};
 
 /* The library adds some 300 bytes to each record that it has fetched, so small fetches keep the memory small. */
 static const struct pair defaults[] = {
@@ -330,6 +293,7 @@ struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer_options *o
     kafka_conf_set(conf, "enable.auto.offset.store", "false");
     kafka_conf_set(conf, "auto.offset.reset", "error");
     kafka_conf_set(conf, "enable.partition.eof", "true");
+    kafka_conf_set(conf, "consume.callback.max.messages", "128");
 
     struct kafka_consumer *consumer = NEW(struct kafka_consumer);
     consumer->options = *options;
@@ -395,10 +359,6 @@ static bool handle_notice(struct kafka_consumer *consumer, const rd_kafka_messag
 {
     if (notice->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
         return kafka_scan_reach(&consumer->scan, notice->partition, notice->offset, err);
-    if (!notice->rkt) { /* about the group, which reading does not need */
-        kafka_client_warn(consumer->client, rd_kafka_message_errstr(notice));
-        return true;
-    }
     /* If the offset is gone, the next start finds that out and names the range. */
     return error_transient(err, "cannot read topic %s, partition %d: %s", consumer->scan.topic, notice->partition,
                            rd_kafka_message_errstr(notice));
@@ -430,16 +390,30 @@ static void handle_message(struct poll *poll, const rd_kafka_message_t *message)
     poll->failed = verdict == KAFKA_MISMATCH;
 }
 
+static void on_message(rd_kafka_message_t *message, void *context)
+{
+    struct poll *poll = context;
+    handle_message(poll, message);
+    if (poll->full || poll->failed)
+        rd_kafka_yield(poll->consumer->client->handle);
+}
+
+/* Serving a partition serves the queue that it is forwarded to. Unlike the calls that take that queue, this one takes
+ * its lock once for many messages, yet leaves the rest where the fetchers count them. */
+static bool serve_some(struct poll *poll)
+{
+    const struct kafka_consumer *consumer = poll->consumer;
+    return rd_kafka_consume_callback(consumer->client->topic, consumer->assigned->elems[0].partition, 0, on_message,
+                                     poll) > 0;
+}
+
 bool kafka_consumer_poll(struct kafka_consumer *consumer, kafka_record_fn *take, void *context, struct error *err)
 {
-    if (!consumer->assigned)
+    if (!consumer->assigned || !consumer->assigned->cnt)
         return true;
     struct poll poll = { consumer, take, context, err };
-    for (rd_kafka_message_t *message;
-         !poll.full && !poll.failed && (message = rd_kafka_consume_queue(consumer->client->messages, 0));) {
-        handle_message(&poll, message);
-        rd_kafka_message_destroy(message);
-    }
+    while (!poll.full && !poll.failed && serve_some(&poll))
+        continue;
     if (consumer->taken.records > consumer->wake_after.records || consumer->taken.bytes > consumer->wake_after.bytes)
         wake_fetchers(consumer);
     return !poll.failed && (poll.full || note_progress(consumer, err));

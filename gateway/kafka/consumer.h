@@ -4,19 +4,11 @@
 
 #include "gateway/kafka/options.h"
 #include "gateway/kafka/position.h"
-
-/* The topic as the brokers described it. */
-struct kafka_extent {
-    const char *cluster;
-    int32_t partition_count;
-    const int64_t *earliest;
-    const int64_t *latest;
-    const int64_t *at_time;
-};
+#include "gateway/kafka/survey.h"
 
 /* Each gets `owner`, and may close the consumer. */
 struct kafka_consumer_handlers {
-    void (*described)(void *owner, const struct kafka_extent *extent);
+    void (*described)(void *owner, const struct kafka_survey *survey);
     void (*readable)(void *owner);
     void (*failed)(void *owner, const struct error *err);
 };
@@ -36,7 +28,7 @@ MUST_CHECK struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer
 /* Accepts NULL. */
 void kafka_consumer_close(struct kafka_consumer *consumer);
 
-/* Optional, and answered before the start. `time` is in milliseconds, RD_KAFKA_OFFSET_BEGINNING or _END. */
+/* Optional, and answered before the start. `time` is for kafka_survey_all. */
 void kafka_consumer_describe(struct kafka_consumer *consumer, int64_t time);
 
 /* Once. `until` may be NULL. */

@@ -138,7 +138,7 @@ struct buffer *kafka_outbox_begin(struct kafka_outbox *outbox, size_t count)
 
 static size_t size_in_batch(const struct kafka_record *record)
 {
-    return (size_t)record->key_size + record->value_size + RECORD_OVERHEAD;
+    return record->key_size + record->value_size + RECORD_OVERHEAD;
 }
 
 static void count_in(struct amount *amount, const struct kafka_record *record)
@@ -270,7 +270,7 @@ static struct entry *set_apart(struct kafka_outbox *outbox, struct entry *entry)
     struct entry *copy = &chunk->entries[chunk->count++];
     *copy = (struct entry){ .record = entry->record, .set_apart = true, .chunk = chunk };
     copy->record.offset = 0;
-    size_t size = (size_t)entry->record.key_size + entry->record.value_size;
+    size_t size = entry->record.key_size + entry->record.value_size;
     memcpy(buffer_reserve(&chunk->bytes, size), entry->chunk->bytes.data + entry->record.offset, size);
     seal_chunk(outbox, chunk);
     release_chunk(outbox, entry->chunk);

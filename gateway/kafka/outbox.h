@@ -16,8 +16,8 @@
 struct kafka_record {
     struct origin origin;
     size_t offset;
+    size_t value_size;
     uint32_t key_size;
-    uint32_t value_size;
     bool keyed;
 };
 

@@ -152,7 +152,10 @@ static bool transaction_succeeded(struct kafka_producer *producer, rd_kafka_erro
     if (!result)
         return true;
     producer->transaction_error = rd_kafka_error_code(result);
-    error_transient(err, "cannot %s: %s", action, rd_kafka_error_string(result));
+    error_transient(err, "cannot %s: %s", action,
+                    producer->transaction_error == RD_KAFKA_RESP_ERR__TIMED_OUT
+                        ? "the transaction coordinator does not answer"
+                        : rd_kafka_error_string(result));
     rd_kafka_error_destroy(result);
     return false;
 }
@@ -171,7 +174,7 @@ const struct kafka_topic *kafka_producer_topic(const struct kafka_producer *prod
 
 bool kafka_producer_fits(const struct kafka_producer *producer, const struct kafka_record *record, struct error *err)
 {
-    size_t size = (size_t)record->key_size + record->value_size;
+    size_t size = record->key_size + record->value_size;
     if (size + MAX_RECORD_OVERHEAD > producer->limits.message_bytes)
         return error_set(err, "a message of %zu bytes is too large for the property message.max.bytes, %zu", size,
                          producer->limits.message_bytes);

@@ -58,16 +58,16 @@ static bool check_lane(struct kafka_scan *scan, int32_t partition, int64_t earli
     return true;
 }
 
-bool kafka_scan_check(struct kafka_scan *scan, const struct kafka_topic *topic, const int64_t *earliest,
-                      const int64_t *latest, struct error *err)
+bool kafka_scan_check(struct kafka_scan *scan, const struct kafka_survey *survey, struct error *err)
 {
+    const struct kafka_topic *topic = &survey->topic;
     if (topic->partition_count < scan->count)
         return error_set(err, "topic %s had %d partitions and now has %d, so it was recreated; " REMEDY, scan->topic,
                          scan->count, topic->partition_count);
     scan->keeps_every_record = topic->cleanup == KAFKA_CLEANUP_DELETE;
     kafka_scan_widen(scan, topic->partition_count);
     for (int32_t partition = 0; partition < scan->count; partition++)
-        if (!check_lane(scan, partition, earliest[partition], latest[partition], err))
+        if (!check_lane(scan, partition, survey->earliest[partition], survey->latest[partition], err))
             return false;
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "codec/base/buffer.h"
 #include "gateway/kafka/position.h"
-#include "gateway/kafka/topic.h"
+#include "gateway/kafka/survey.h"
 
 struct kafka_lane {
     struct kafka_place from;
@@ -38,8 +38,7 @@ void kafka_scan_free(struct kafka_scan *scan);
 void kafka_scan_widen(struct kafka_scan *scan, int32_t count);
 
 /* Comes before the first message. Fails, naming the range, if the topic no longer has the start. */
-MUST_CHECK bool kafka_scan_check(struct kafka_scan *scan, const struct kafka_topic *topic, const int64_t *earliest,
-                                 const int64_t *latest, struct error *err);
+MUST_CHECK bool kafka_scan_check(struct kafka_scan *scan, const struct kafka_survey *survey, struct error *err);
 
 /* The offset to fetch a partition from, or RD_KAFKA_OFFSET_INVALID if nothing is needed from it. */
 int64_t kafka_scan_first_offset(const struct kafka_scan *scan, int32_t partition);
