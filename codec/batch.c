@@ -4,7 +4,7 @@
 
 void row_set_bad(struct row *row, struct arena *arena, const struct error *err)
 {
-    struct fault *fault = arena_alloc(arena, sizeof *fault);
+    struct fault *fault = arena_calloc(arena, 1, sizeof *fault);
     fault->column = err->column[0] ? arena_copy(arena, bytes_of(err->column)) : NULL;
     fault->reason = arena_copy(arena, bytes_of(err->text));
     row->kind = ROW_BAD;

@@ -22,6 +22,7 @@ struct origin {
 struct fault {
     const char *column; /* or NULL */
     const char *reason;
+    const char *reading; /* set if `raw` is not for the batch's decoder: how a reject says to read it */
 };
 
 struct row {

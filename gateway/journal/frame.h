@@ -12,8 +12,9 @@ enum frame_kind {
     FRAME_LAYOUT = 1, /* JSON: how to read the records that follow */
     FRAME_RECORDS,    /* `bin` records */
     FRAME_BAD,        /* a column, a NUL, a reason, a NUL, and bytes that are no record */
-    FRAME_END,        /* the input ended */
+    FRAME_END,        /* the input ended; for a source that starts afresh, where this run began */
     FRAME_GAP,        /* sequence numbers that a torn tail may have used, so that no position is ever reused */
+    FRAME_FOREIGN,    /* as FRAME_BAD, but after the reason comes how to read the bytes, and a NUL */
 };
 
 struct frame {

@@ -1,5 +1,6 @@
 #include "gateway/journal/journal.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -42,9 +43,15 @@ static struct journal_place position_to_place(const json_t *position)
                                    (uint64_t)json_integer_at(position, "rows") };
 }
 
+/* What lies before the start of the run is either delivered or discarded. */
+static struct journal_place within_run(const struct journal *journal, struct journal_place place)
+{
+    return place.sequence < journal->tail.run_start.sequence ? journal->tail.run_start : place;
+}
+
 static struct journal_place earliest(const struct journal *journal)
 {
-    return journal->segments.count ? journal->segments.items[0].start : journal->segments.end;
+    return within_run(journal, journal->segments.count ? journal->segments.items[0].start : journal->segments.end);
 }
 
 static void on_changed(void *context)
@@ -122,6 +129,8 @@ static void on_loaded(void *context)
                     (intmax_t)journal->tail.torn_size);
         append(journal, (struct frame){ .kind = FRAME_GAP, .records = (uint32_t)journal->tail.torn_size });
     }
+    if (source->starts_afresh)
+        journal_discard_unfinished(journal);
     announce(journal);
 }
 
@@ -166,16 +175,18 @@ json_t *journalled_edge(struct source *source, enum source_edge edge)
 
 int64_t journalled_distance(struct source *source, const json_t *from, const json_t *to)
 {
-    return (int64_t)(position_to_place(to).rows - position_to_place(from).rows);
+    const struct journal *journal = journal_of(source);
+    return (int64_t)(within_run(journal, position_to_place(to)).rows -
+                     within_run(journal, position_to_place(from)).rows);
 }
 
 bool journalled_seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
 {
     struct journal *journal = journal_of(source);
-    struct journal_place start = position_to_place(from);
+    struct journal_place start = within_run(journal, position_to_place(from));
     uint64_t stop = until ? position_to_place(until).sequence : start.sequence;
     uint64_t first = earliest(journal).sequence;
-    uint64_t end = journal->segments.end.sequence;
+    uint64_t end = within_run(journal, journal->segments.end).sequence;
     if (start.sequence < first || start.sequence > end || stop > end)
         return error_set(err,
                          "an output stands at record %" PRIu64 ", but the journal goes from %" PRIu64 " to %" PRIu64
@@ -257,20 +268,46 @@ void journal_append(struct journal *journal, struct bytes records, size_t record
                                     .payload = records });
 }
 
-void journal_append_bad(struct journal *journal, struct bytes raw, const struct error *err)
+static void append_text(struct buffer *payload, const char *text)
+{
+    buffer_append_text(payload, text ? text : "");
+    buffer_append_byte(payload, '\0');
+}
+
+void journal_append_fault(struct journal *journal, struct bytes raw, const struct fault *fault)
 {
     struct buffer payload = { 0 };
-    buffer_append(&payload, err->column, strlen(err->column) + 1);
-    buffer_append(&payload, err->text, strlen(err->text) + 1);
+    append_text(&payload, fault->column);
+    append_text(&payload, fault->reason);
+    if (fault->reading)
+        append_text(&payload, fault->reading);
     buffer_append(&payload, raw.data, raw.size);
-    append(journal, (struct frame){ .kind = FRAME_BAD, .records = 1, .rows = 1, .payload = buffer_bytes(&payload) });
+    append(journal, (struct frame){ .kind = fault->reading ? FRAME_FOREIGN : FRAME_BAD,
+                                    .records = 1,
+                                    .rows = 1,
+                                    .payload = buffer_bytes(&payload) });
     buffer_free(&payload);
+}
+
+void journal_append_bad(struct journal *journal, struct bytes raw, const struct error *err)
+{
+    journal_append_fault(journal, raw, &(struct fault){ err->column, err->text });
 }
 
 void journal_append_end(struct journal *journal)
 {
+    struct stored_place start = { htole64(journal->tail.run_start.sequence), htole64(journal->tail.run_start.rows) };
+    struct bytes payload = { (const char *)&start, journal->source->starts_afresh ? sizeof start : 0 };
     journal->tail.ended = true;
-    append(journal, (struct frame){ .kind = FRAME_END, .records = 1 });
+    append(journal, (struct frame){ .kind = FRAME_END, .records = 1, .payload = payload });
+}
+
+void journal_discard_unfinished(struct journal *journal)
+{
+    if (journal->tail.ended)
+        return;
+    journal->tail.run_start = writer_next_place(journal->writer);
+    writer_trim(journal->writer, journal->segments.end.sequence);
 }
 
 bool journal_has_ended(const struct journal *journal)

@@ -49,9 +49,14 @@ void journal_append(struct journal *journal, struct bytes records, size_t record
 
 /* Bytes that are no record, such as half a tuple. They reach the rejects in their turn. */
 void journal_append_bad(struct journal *journal, struct bytes raw, const struct error *err);
+void journal_append_fault(struct journal *journal, struct bytes raw, const struct fault *fault);
 
 /* The input has ended: the job finishes when it gets here. */
 void journal_append_end(struct journal *journal);
+
+/* For a source that `starts_afresh`: unless the journal has ended, no output will get what it holds, and a new run
+ * begins. Loading the journal does this. A source that must begin its input again later calls it from `open`. */
+void journal_discard_unfinished(struct journal *journal);
 
 /* Whether the journal closes with an end that the job has yet to get past. A start then finishes that run, and takes
  * in nothing new. */

@@ -87,15 +87,22 @@ static void add_lost(struct journal_reader *reader, struct batch *batch, uint64_
     free(path);
 }
 
+static const char *take_text(struct bytes *payload)
+{
+    const char *text = payload->data;
+    *payload = bytes_after(*payload, strlen(text) + 1);
+    return text[0] ? text : NULL;
+}
+
 static void add_bad(struct journal_reader *reader, struct batch *batch, const struct frame *frame)
 {
-    struct fault *fault = arena_alloc(&batch->arena, sizeof *fault);
-    const char *column = frame->payload.data;
-    fault->column = column[0] ? column : NULL;
-    fault->reason = column + strlen(column) + 1;
     struct row *row = add_row(reader, batch, ROW_BAD, frame->sequence + 1);
+    struct fault *fault = arena_alloc(&batch->arena, sizeof *fault);
     row->fault = fault;
-    row->raw = bytes_after(frame->payload, strlen(column) + strlen(fault->reason) + 2);
+    row->raw = frame->payload;
+    fault->column = take_text(&row->raw);
+    fault->reason = take_text(&row->raw);
+    fault->reading = frame->kind == FRAME_FOREIGN ? take_text(&row->raw) : NULL;
 }
 
 static bool add_records(struct journal_reader *reader, struct batch *batch, const struct frame *frame,
@@ -131,7 +138,7 @@ static bool add_frame(struct journal_reader *reader, struct batch *batch, const 
         return add_records(reader, batch, frame, err);
     if (frame->kind == FRAME_RECORDS)
         add_lost(reader, batch, end);
-    else if (frame->kind == FRAME_BAD)
+    else if (frame->kind == FRAME_BAD || frame->kind == FRAME_FOREIGN)
         add_bad(reader, batch, frame);
     else
         add_row(reader, batch, frame->kind == FRAME_END ? ROW_FINAL : ROW_SKIPPED, end);

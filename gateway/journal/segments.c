@@ -1,6 +1,7 @@
 #include "gateway/journal/segments.h"
 
 #include <dirent.h>
+#include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,6 +71,15 @@ static bool list_folder(struct segments *segments, struct error *err)
     return ok;
 }
 
+static void note_last_record(struct journal_tail *tail, const struct frame *frame)
+{
+    struct stored_place stored = { 0 };
+    tail->ended = frame->kind == FRAME_END;
+    if (tail->ended && frame->payload.size == sizeof stored)
+        memcpy(&stored, frame->payload.data, sizeof stored);
+    tail->run_start = (struct journal_place){ le64toh(stored.sequence), le64toh(stored.rows) };
+}
+
 /* Sets the file's size and start, and moves the journal's end past its first frame or, with a `tail`, past all. */
 static bool scan_frames(struct segments *segments, struct segment *segment, struct frame_cursor *cursor,
                         struct journal_tail *tail, struct error *err)
@@ -87,7 +97,7 @@ static bool scan_frames(struct segments *segments, struct segment *segment, stru
         do {
             segments->end = (struct journal_place){ frame.sequence + frame.records, frame.rows_before + frame.rows };
             if (frame.records)
-                tail->ended = frame.kind == FRAME_END;
+                note_last_record(tail, &frame);
             sound_size = cursor->offset += (off_t)frame_size(&frame);
             stretch = bytes_after(stretch, frame_size(&frame));
         } while (frame_parse(stretch, segments->id, &frame));

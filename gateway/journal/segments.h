@@ -24,8 +24,14 @@ struct segments {
 
 /* What was found at the end of the newest file. */
 struct journal_tail {
-    bool ended;      /* its last record is a FRAME_END */
-    off_t torn_size; /* of what followed its last sound frame */
+    bool ended;                     /* its last record is a FRAME_END */
+    struct journal_place run_start; /* what that says, or zero */
+    off_t torn_size;                /* of what followed its last sound frame */
+};
+
+/* The payload of a FRAME_END, little-endian. */
+struct stored_place {
+    uint64_t sequence, rows;
 };
 
 /* Lists the files of `segments->folder`, creating it if need be, and finds where they end. With no files it chooses a

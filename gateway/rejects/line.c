@@ -7,6 +7,7 @@
 #include "codec/scalar/base64.h"
 #include "codec/scalar/calendar.h"
 #include "codec/scalar/utf8.h"
+#include "gateway/rejects/reading.h"
 
 static const char opening[] = "{\"version\":1,\"key\":\"";
 
@@ -74,13 +75,10 @@ static void add_row(const struct reject *reject, struct buffer *out)
 /* Text is kept as text, so that someone can read and mend it. */
 static void add_raw(const struct reject *reject, struct buffer *out)
 {
-    const struct decoder *decoder = reject->decoder;
-    if (decoder)
-        add_text("format", decoder->format->name, out);
-    if (decoder && decoder->options.punctuations)
-        add_member("punctuations", json_true(), out);
-    if (decoder && decoder->options.delay_field)
-        add_member("delay_field", json_true(), out);
+    if (reject->fault->reading)
+        buffer_append_text(out, reject->fault->reading);
+    else if (reject->decoder)
+        reading_print(reject->decoder, out);
     if (reject->raw.size && utf8_is_valid(reject->raw) && !memchr(reject->raw.data, '\0', reject->raw.size))
         add_member("text", json_stringn(reject->raw.data, reject->raw.size), out);
     else
