@@ -53,6 +53,8 @@ struct option_spec {
     const char *endless; /* a word that a duration may be instead, such as "forever", which stores FOREVER */
     bool required;
     bool secret;                /* never shown, not even in an error about it */
+    bool live;                  /* a number or boolean that a reload changes in place, so that the connection stays */
+    bool names_file;            /* such as a certificate: a reload counts new contents as a new value */
     const char *const *choices; /* then NULL */
     const struct option_spec *group;
     /* The member of `group` that a single value sets: with "enabled", `tls: off` is `tls: {enabled: off}`. The group's

@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "gateway/config/config.h"
+#include "gateway/engine/probe.h"
 
 /* The first member of each kind's own struct. */
 struct sink {
@@ -46,6 +47,9 @@ struct sink_type {
      * target's nature. Called by `wavegate check` if the schema is known, and before the first write of each schema. */
     bool (*review)(const void *options, struct schema *schema, struct buffer *losses, struct error *err);
 
+    /* Optional. Tries the endpoint, as probe.h describes. */
+    void (*probe)(const struct output_config *output, struct probe *probe);
+
     /* The target cannot store a checkpoint. The engine then notes each commit in the state folder before the next. */
     bool forgetful;
 
@@ -72,7 +76,7 @@ struct sink_type {
     /* Optional. The input has ended and all of it is committed. */
     void (*finish)(struct sink *sink);
 
-    /* Optional. Adds its own counters to a status object, such as "breaks". */
+    /* Optional. Adds its own details to the job's status, as a source's `report` does. */
     void (*report)(struct sink *sink, json_t *counters);
 };
 

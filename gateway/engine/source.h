@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "gateway/config/config.h"
+#include "gateway/engine/probe.h"
 
 /* The first member of each kind's own struct. */
 struct source {
@@ -44,6 +45,9 @@ struct source_type {
     /* Optional. Checks what the table cannot, such as a wave that could never end, and fills in the defaults that
      * depend on other options. The job's own options are set; its outputs are not yet. */
     bool (*check)(void *options, const struct job_config *job, const struct section *section, struct error *err);
+
+    /* Optional. Tries the endpoint, as probe.h describes. */
+    void (*probe)(const struct job_config *job, struct probe *probe);
 
     /* The source arrives zeroed but for its first member. `create` does no I/O. After `destroy` the engine frees the
      * struct and hears nothing more; cleaning up that takes time carries on under loop_hold. */
@@ -90,7 +94,12 @@ struct source_type {
     /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
     void (*release)(struct source *source, const json_t *position);
 
-    /* Optional. Adds its own counters to a status object, such as "breaks" or "lag". */
+    /* Optional. A reload has kept the source, and may have changed `job` and the options that are marked `live`. */
+    void (*retune)(struct source *source);
+
+    /* Optional. Adds its own details to the job's status. An integer is a count that only grows, but for "lag". A
+     * source that polls gives "poll_age_seconds", a real: the time since it last heard from its system. "problem" is
+     * a phrase for what keeps rows from coming now, and makes the job unhealthy. */
     void (*report)(struct source *source, json_t *counters);
 };
 
