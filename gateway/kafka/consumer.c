@@ -274,11 +274,11 @@ static const struct kafka_handlers handlers = {
     on_committed, fail, on_cut_off, on_readable, say_farewell, free_consumer
 };
 
-/* The library adds some 300 bytes to each record that it has fetched, so small fetches keep the memory small. */
+/* The library unpacks a fetch whole and adds some 300 bytes to each record, so only small fetches keep memory small. */
 static const struct pair defaults[] = {
     { "queued.min.messages", "20000" },
     { "queued.max.messages.kbytes", "8192" },
-    { "fetch.max.bytes", "1048576" },
+    { "fetch.max.bytes", "524288" },
     { "fetch.wait.max.ms", "250" },
     { "fetch.queue.backoff.ms", "10" },
     { "fetch.error.backoff.ms", "100" },
@@ -289,6 +289,7 @@ struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer_options *o
 {
     rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, defaults);
     kafka_conf_set(conf, "group.id", options->group);
+    kafka_conf_set(conf, "message.max.bytes", "1000"); /* limits nothing here, but may not exceed fetch.max.bytes */
     kafka_conf_set(conf, "enable.auto.commit", "false");
     kafka_conf_set(conf, "enable.auto.offset.store", "false");
     kafka_conf_set(conf, "auto.offset.reset", "error");

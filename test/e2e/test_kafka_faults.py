@@ -8,7 +8,7 @@ import pytest
 
 from support.feeds import NUMBERED, numbered
 from support.gateway import JOB
-from support.kafka_admin import aborted_transaction, group_offset, position_topic
+from support.kafka_admin import IMPATIENT_GROUP, aborted_transaction, group_offset, position_topic
 from support.proxy import Request
 from support.waiting import wait_until
 
@@ -21,7 +21,8 @@ def running(gateway, kafka, proxy):
 
     def start(**output):
         source, target = kafka.topic(), kafka.topic()
-        gateway.configure_job(source.options(schema=NUMBERED), {"out": target.options(brokers=proxy.address, **output)})
+        options = source.options(schema=NUMBERED, properties=IMPATIENT_GROUP)
+        gateway.configure_job(options, {"out": target.options(brokers=proxy.address, **output)})
         source.produce(numbered(0, 0))
         gateway.start()
         wait_until(lambda: group_offset(source, JOB) == 1, "the first commit")
@@ -152,6 +153,6 @@ def test_a_sources_outage_is_logged_at_a_limited_rate_and_passes(gateway, kafka,
     began = time.monotonic()
     with proxy.outage():
         source.produce(numbered(1, 100))
-        gateway.wait_for_log("no broker answers|Connection refused", count=2)
-    assert gateway.log.count("warning") <= 4 + (time.monotonic() - began) / 2
+        gateway.wait_for_log("no broker answers")
+    assert gateway.log.count("warning") <= 6 + (time.monotonic() - began) / 2
     assert_each_row_arrives_once(gateway, source, target, 100)

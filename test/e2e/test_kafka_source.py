@@ -9,7 +9,7 @@ import pytest
 from support.feeds import NUMBERED, numbered
 from support.gateway import JOB
 from support.kafka import WAVE_HEADER
-from support.kafka_admin import aborted_transaction, add_partitions, delete_records, group_offset
+from support.kafka_admin import IMPATIENT_GROUP, aborted_transaction, add_partitions, delete_records, group_offset
 from support.proxy import Request
 from support.streams import WINDOW
 from support.waiting import wait_until
@@ -102,6 +102,33 @@ def test_markers_and_aborted_records_are_gaps_that_pass(copy, gateway, kafka):
     assert target.wait_for_rows(2) == numbered(1, 2)
 
 
+def test_waves_too_large_to_hold_are_read_again_exactly_across_gaps(gateway, kafka):
+    source, target = kafka.topic(3), kafka.topic()
+    rows = [{"id": number, "text": "x" * 5000} for number in range(9000)]
+    for part in range(6):
+        commit(source, rows[part * 1500 : (part + 1) * 1500], partition=part % 3)
+        if part in (0, 3):
+            with aborted_transaction(source):
+                pass
+    options = source.options(schema="tuple<int64 id, rstring text>", stop_at_end=True)
+    job = {"select": ["id"], "mark_end_of_wave": "record_count", "record_count": 4000}
+    gateway.configure_job(options, {"out": target.options()}, **job)
+    assert gateway.run() == 0
+    messages = target.wait_for_messages(9000)
+    assert sorted(message.row["id"] for message in messages) == list(range(9000))
+    assert [place for place, message in enumerate(messages, 1) if message.ends_wave] == [4000, 8000, 9000]
+
+
+def test_a_message_larger_than_a_fetch_is_read_whatever_the_properties_say(gateway, kafka, tcp_source):
+    schema, row = "tuple<rstring text>", {"text": "x" * 3_000_000}
+    source, application = kafka.topic(1, {"max.message.bytes": 4_000_000}), tcp_source(schema)
+    generous = {"message.max.bytes": 4_000_000}
+    source.produce([row], properties=generous)
+    gateway.configure_job(source.options(schema=schema, properties=generous), {"out": application.options()})
+    gateway.start()
+    assert application.wait_for_rows(1) == [row]
+
+
 def test_an_idle_job_has_no_lag_though_the_last_offsets_are_markers(copy, gateway, kafka):
     source = kafka.topic()
     copy(source, stop_at_end=False, group="watched")
@@ -189,8 +216,7 @@ def test_added_partitions_are_read_from_their_beginning(copy, gateway, kafka):
 
 def test_a_silent_topic_is_read_on_because_no_group_is_joined(copy, gateway, kafka, proxy):
     source = kafka.topic()
-    impatient = {"session.timeout.ms": 500, "heartbeat.interval.ms": 100, "max.poll.interval.ms": 500}
-    target = copy(source, stop_at_end=False, brokers=proxy.address, properties=impatient)
+    target = copy(source, stop_at_end=False, brokers=proxy.address, properties=IMPATIENT_GROUP)
     gateway.start()
     wait_until(lambda: proxy.requests[Request.FETCH] > 8, "a few fetches that find nothing")
     source.produce(numbered(1, 1))

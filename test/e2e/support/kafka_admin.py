@@ -13,6 +13,9 @@ from support.waiting import PATIENCE
 OFFSET_FETCH, DELETE_RECORDS, CREATE_PARTITIONS, INCREMENTAL_ALTER_CONFIGS = 9, 21, 37, 44
 ONE = struct.pack(">i", 1)  # the length of an array
 
+# Properties under which a member of a group would be thrown out after half a second.
+IMPATIENT_GROUP = {"session.timeout.ms": 500, "heartbeat.interval.ms": 100, "max.poll.interval.ms": 500}
+
 
 def add_partitions(topic: Topic, total: int) -> None:
     body = ONE + string(topic.name) + struct.pack(">iii?", total, -1, TIMEOUT_MS, False)
