@@ -46,8 +46,9 @@ static bool make_plan(const struct kafka_sink_options *options, struct schema *s
     encoder_free(plan->encoder);
     *plan = (struct plan){ NULL, options->key ? type_find_field(schema->tuple, options->key) : -1 };
     if (options->key && plan->key_column < 0)
-        return error_set(err, "key: there is no column %s in %s", options->key, schema->text);
-    plan->encoder = encoder_new(options->kafka.format, schema, &(struct format_options){ .message = true }, err);
+        error_set(err, "key: there is no column %s in %s", options->key, schema->text);
+    else
+        plan->encoder = encoder_new(options->kafka.format, schema, &(struct format_options){ .message = true }, err);
     return plan->encoder != NULL;
 }
 
