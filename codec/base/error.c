@@ -1,3 +1,4 @@
+#define DEFINING_ERRORS
 #include "codec/base/error.h"
 
 #include <errno.h>

@@ -23,3 +23,12 @@ bool error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* Names the column at fault. Each enclosing tuple calls it again on the way out. */
 bool error_in_column(struct error *err, const char *name);
+
+/* clang-tidy sees one file at a time, and would follow paths on which these return true. */
+#if defined(__clang_analyzer__) && !defined(DEFINING_ERRORS)
+#define error_set(...) (error_set(__VA_ARGS__), false)
+#define error_transient(...) (error_transient(__VA_ARGS__), false)
+#define error_errno(...) (error_errno(__VA_ARGS__), false)
+#define error_wrap(...) (error_wrap(__VA_ARGS__), false)
+#define error_in_column(...) (error_in_column(__VA_ARGS__), false)
+#endif
