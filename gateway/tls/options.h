@@ -22,7 +22,7 @@ extern const struct option_spec tls_option_specs[];
 #define TLS_OPTION(offset, help_text)                                                                        \
     {                                                                                                        \
         "tls", OPTION_GROUP, offset, .fallback = "false", .group = tls_option_specs, .shorthand = "enabled", \
-                                     .help = help_text                                                       \
+                                     .help = (help_text)                                                     \
     }
 
 /* Reads the files, if TLS is enabled. `key` is where the group stands in `section`, such as "tls". */

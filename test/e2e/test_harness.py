@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from services.ports import free_port
+from support.gateway import Gateway
 from support.kafka import Topic
 from support.proxy import Request
 from support.spl import handshake
@@ -98,3 +99,22 @@ def test_the_proxy_holds_a_commit_back_and_drops_its_reply(kafka, proxy):
 
     assert topic.wait_for_rows(1) == [1]
     assert proxy.requests[Request.END_TXN] >= 3
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "verdict"),
+    [
+        ("echo '==7==ERROR: LeakSanitizer: detected memory leaks' >&2", "a sanitizer reported"),
+        ("echo 'a.c:1:2: runtime error: signed integer overflow' >&2", "a sanitizer reported"),
+        ("kill -PIPE $$", "crashed"),
+    ],
+)
+def test_a_crash_or_a_sanitizer_report_fails_a_test_that_did_not_look(tmp_path, misdeed, verdict):
+    binary = tmp_path / "faulty"
+    binary.write_text(f"#!/bin/sh\n{misdeed}\n")
+    binary.chmod(0o700)
+    gateway = Gateway(tmp_path, binary)
+    gateway.run()
+
+    with pytest.raises(AssertionError, match=verdict):
+        gateway.close()
