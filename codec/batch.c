@@ -35,6 +35,7 @@ void batch_set_decoder(struct batch *batch, struct decoder *decoder)
 void batch_reset(struct batch *batch)
 {
     batch_set_decoder(batch, NULL);
+    batch->only_output = batch->note = NULL;
     batch->count = 0;
     arena_reset(&batch->arena);
 }

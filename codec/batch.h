@@ -23,6 +23,7 @@ struct fault {
     const char *column; /* or NULL */
     const char *reason;
     const char *reading; /* set if `raw` is not for the batch's decoder: how a reject says to read it */
+    bool raw_is_inexact; /* it is only the start of the record, or has lost bytes that were no character */
 };
 
 struct row {
@@ -49,6 +50,8 @@ void row_set_bad(struct row *row, struct arena *arena, const struct error *err);
 struct batch {
     struct schema *schema;
     struct decoder *decoder; /* what made the values from `raw`, or NULL */
+    const char *only_output; /* the name of the one that may get the rows; NULL is all */
+    const void *note;        /* the source's own */
     struct row *rows;
     size_t count;
     size_t capacity;

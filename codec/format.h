@@ -40,6 +40,7 @@ struct decoder {
     const bool *wanted;
     /* The stream has a header that has not been read yet. It is a ROW_SKIPPED, and the decoder keeps what it says. */
     bool awaits_header;
+    struct bytes header; /* as a row_reader found it, in `plan` */
     unsigned references;
     struct arena plan;
 };

@@ -332,11 +332,12 @@ static void finish(struct sink *sink)
 {
     struct streams_sink *self = streams_of(sink);
     bool has_schema = self->row_schema || !streams_output_uses_row_schema(self->options);
-    if (self->options->send_final_punctuation && has_schema) {
+    bool sends_final = self->options->send_final_punctuation && !sink->job->replay;
+    if (sends_final && has_schema) {
         begin_step(self, STEP_QUEUE_FINAL);
         return;
     }
-    if (self->options->send_final_punctuation)
+    if (sends_final)
         log_warning(sink->subject, "no final punctuation was sent, since no row gave the link a schema; set schema");
     hang_up(self);
     answer(self);

@@ -36,6 +36,7 @@ extern const struct command run_command;
 extern const struct command check_command;
 extern const struct command reset_command;
 extern const struct command resume_command;
+extern const struct command rejects_command;
 extern const struct command options_command;
 extern const struct command demo_command;
 

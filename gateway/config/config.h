@@ -25,6 +25,12 @@ struct output_config {
     struct output_rules written_rules;
 };
 
+/* Makes a job the replay of another's rejects. */
+struct replay_config {
+    const char *folder;     /* for its own ledger */
+    const char *job_source; /* the identity of the other's source, under which the outputs know it */
+};
+
 struct job_config {
     const char *name;
     const char *state_dir; /* the job's own folder, inside the configuration's */
@@ -39,7 +45,8 @@ struct job_config {
     int64_t abort_after_rejects, abort_window; /* 0 is off */
     int64_t restart_after;                     /* FOREVER is never */
     struct job_rules written_rules;
-    json_t *rules; /* those of the source, the job and its outputs, for transform_new */
+    json_t *rules;                      /* those of the source, the job and its outputs, for transform_new */
+    const struct replay_config *replay; /* or NULL */
 };
 
 struct config {

@@ -50,17 +50,41 @@ void checkpoint_from_json(struct checkpoint *to, const json_t *json)
     checkpoint_assign(to, &borrowed);
 }
 
-bool checkpoint_parse(struct checkpoint *to, struct bytes text, struct error *err)
+json_t *stored_checkpoints_parse(struct bytes text, struct error *err)
 {
     json_t *json = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
     int64_t version = json_integer_at(json, "version");
-    checkpoint_from_json(to, json);
+    if (version == FORMAT_VERSION && (json_object_get(json, "position") || json_object_get(json, "replay")))
+        return json;
     json_decref(json);
     if (version > FORMAT_VERSION)
-        return error_set(err, "its stored position was written by a later wavegate");
-    if (version != FORMAT_VERSION || !checkpoint_is_set(to))
-        return error_set(err, "its stored position is damaged: %.*s", (int)MIN(text.size, 200), text.data);
-    return true;
+        error_set(err, "its stored position was written by a later wavegate");
+    else
+        error_set(err, "its stored position is damaged: %.*s", (int)MIN(text.size, 200), text.data);
+    return NULL;
+}
+
+void stored_checkpoints_get(const json_t *stored, const char *replay, struct checkpoint *to)
+{
+    const json_t *of_replay = json_object_get(stored, "replay");
+    checkpoint_from_json(to, !replay                                                  ? stored
+                             : strcmp(json_text_at(of_replay, "source"), replay) == 0 ? of_replay
+                                                                                      : NULL);
+}
+
+void stored_checkpoints_print(json_t *stored, const char *replay, const struct checkpoint *checkpoint,
+                              struct buffer *out)
+{
+    json_t *own = checkpoint_to_json(checkpoint);
+    json_t *both = !replay  ? json_incref(own)
+                   : stored ? json_copy(stored)
+                            : json_pack("{s:i}", "version", FORMAT_VERSION);
+    if (replay)
+        json_object_set_new(own, "source", json_string(replay));
+    json_object_set(both, "replay", replay ? own : json_object_get(stored, "replay"));
+    json_append(allocated(both), out);
+    json_decref(both);
+    json_decref(own);
 }
 
 int64_t wall_clock(void)

@@ -30,7 +30,13 @@ json_t *checkpoint_to_json(const struct checkpoint *checkpoint);
 /* Anything that is no checkpoint, NULL too, leaves `to` unset. */
 void checkpoint_from_json(struct checkpoint *to, const json_t *json);
 
-MUST_CHECK bool checkpoint_parse(struct checkpoint *to, struct bytes text, struct error *err);
+/* An output stores the job's checkpoint with that of the last replay inside it. Each commit changes one and keeps the
+ * other, so a replay writes as the job does, into the same files, and moves nothing of the job's. `replay` is the
+ * identity of a replay's source, or NULL for the job itself; `stored` is NULL if the output has nothing. */
+MUST_CHECK json_t *stored_checkpoints_parse(struct bytes text, struct error *err);
+void stored_checkpoints_get(const json_t *stored, const char *replay, struct checkpoint *to);
+void stored_checkpoints_print(json_t *stored, const char *replay, const struct checkpoint *checkpoint,
+                              struct buffer *out);
 
 /* Microseconds since 1970. */
 int64_t wall_clock(void);

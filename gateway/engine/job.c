@@ -248,7 +248,7 @@ struct job *job_new(const struct job_config *config, job_ended_fn *ended, void *
     job->source = xcalloc(1, config->source.type->size);
     *job->source = (struct source){ config, config->source.options, job->source_subject, job };
     job->rejects = rejects_new(config, job->subject, wake, job);
-    ledger_init(&job->ledger, config->state_dir, record_on_idle, job);
+    ledger_init(&job->ledger, config->replay ? config->replay->folder : config->state_dir, record_on_idle, job);
     aborts_init(&job->aborts, config);
     router_init(&job->router, job);
     feed_init(&job->feed, job->source, &job->router, &job->aborts);

@@ -45,6 +45,7 @@ void output_free(struct output *output)
 {
     output_shut(output);
     schema_release(output->reviewed);
+    json_decref(output->stored);
     checkpoint_clear(&output->found);
     checkpoint_clear(&output->checkpoint);
     buffer_free(&output->checkpoint_text);
@@ -86,6 +87,8 @@ void output_open(struct output *output)
             (struct sink){ output->job->config, output->config, output->config->options, output->subject, output };
         type->create(output->sink);
     }
+    json_decref(output->stored);
+    output->stored = NULL;
     checkpoint_clear(&output->found);
     output->has_uncommitted = false;
     output->state = OUTPUT_OPENING;
@@ -134,12 +137,15 @@ void output_write(struct output *output)
         sink_failed(output->sink, &err);
 }
 
+static const char *replay_of(const struct output *output)
+{
+    return output->job->config->replay ? output->job->identity : NULL;
+}
+
 void output_commit(struct output *output, const struct checkpoint *checkpoint)
 {
-    json_t *json = checkpoint_to_json(checkpoint);
     output->checkpoint_text.size = 0;
-    json_append(json, &output->checkpoint_text);
-    json_decref(json);
+    stored_checkpoints_print(output->stored, replay_of(output), checkpoint, &output->checkpoint_text);
     output->state = OUTPUT_COMMITTING;
     output->config->type->commit(output->sink, buffer_text(&output->checkpoint_text));
 }
@@ -194,14 +200,18 @@ void sink_failed(struct sink *sink, const struct error *err)
 
 void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint)
 {
+    struct output *output = sink->owner;
     struct error err;
-    if (!checkpoint_parse(&sink->owner->found, checkpoint, &err))
+    json_decref(output->stored);
+    output->stored = stored_checkpoints_parse(checkpoint, &err);
+    stored_checkpoints_get(output->stored, replay_of(output), &output->found);
+    if (!output->stored)
         sink_failed(sink, &err);
 }
 
 bool sink_is_at_beginning(const struct sink *sink)
 {
-    return sink->owner->checkpoint.at_beginning;
+    return sink->owner->checkpoint.at_beginning && !sink->job->replay;
 }
 
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err)

@@ -42,7 +42,8 @@ struct output {
     bool has_uncommitted;    /* rows, so it must be opened again if the commit is given up */
     struct schema *reviewed;
 
-    struct checkpoint found; /* in the target, at the last `open` */
+    json_t *stored;          /* in the target, at the last `open` */
+    struct checkpoint found; /* in that */
     struct checkpoint checkpoint;
     struct buffer checkpoint_text;
 

@@ -32,7 +32,7 @@ static void use_source(struct job *job)
     if (job->config->source.type->start_intake)
         job->config->source.type->start_intake(job->source);
     FOR_EACH_OUTPUT (output, job)
-        output_set_source(output, job->identity);
+        output_set_source(output, job->config->replay ? job->config->replay->job_source : job->identity);
     recover(job);
 }
 

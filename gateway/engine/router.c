@@ -67,6 +67,11 @@ bool router_plan(struct router *router, struct schema *schema, struct error *err
     return true;
 }
 
+bool source_can_route(struct source *source, struct schema *schema, struct error *err)
+{
+    return router_plan(&source->owner->router, schema, err);
+}
+
 void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder)
 {
     struct router *router = &source->owner->router;
@@ -159,6 +164,11 @@ void router_reject_late(struct router *router, struct output *output, size_t ind
     write_reject(router, output, row, &fault);
 }
 
+static bool is_left_out(const struct batch *batch, const struct output *output)
+{
+    return UNLIKELY(batch->only_output) && strcmp(batch->only_output, output->config->name) != 0;
+}
+
 /* Sets `routings`, or returns why no output can have the row. */
 static const struct fault *apply_rules(struct router *router, const struct row *row, const struct row_context *context)
 {
@@ -185,6 +195,8 @@ const struct tally *router_count(struct router *router, const struct batch *batc
 
     const struct tally *tripped = NULL;
     for (size_t i = 0; i < job->output_count; i++) {
+        if (is_left_out(batch, &job->outputs[i]))
+            continue;
         bool is_rejected = router->routings[i].fault || find_withheld(router, &job->outputs[i], row);
         struct tally *tally = is_rejected ? aborts->rejects : &aborts->outputs[i];
         if ((is_rejected || router->routings[i].values) && aborts_count(aborts, tally) && !tripped)
@@ -205,7 +217,9 @@ static void route_row(struct router *router, size_t index, const struct row_cont
     for (size_t i = 0; i < job->output_count; i++) {
         struct output *output = &job->outputs[i];
         const struct routing *routing = &router->routings[i];
-        if (UNLIKELY(reaches_none || fault || (any_withheld && was_rejected(router, output, row)))) {
+        if (is_left_out(router->batch, output)) {
+            output->slice_counts.filtered++;
+        } else if (UNLIKELY(reaches_none || fault || (any_withheld && was_rejected(router, output, row)))) {
             output->slice_counts.rejected++;
         } else if (UNLIKELY(routing->fault)) {
             write_reject(router, output, row, routing->fault);
@@ -231,7 +245,8 @@ static void route_rows(struct router *router, struct slice *slice, int64_t clock
     struct output *outputs = job->outputs;
     struct row_context context = { clock, slice->rows_before };
     bool any_withheld = rejects_withheld(job->rejects)->count > 0;
-    bool passes_as_is = !any_withheld && slice->batch->schema && transform_is_identity(router->plans[0].transform);
+    bool passes_as_is = !any_withheld && !slice->batch->only_output && slice->batch->schema &&
+                        transform_is_identity(router->plans[0].transform);
 
     size_t index = slice->first;
     for (size_t end = index + slice->count; index < end && router->arena.size <= max_derived_memory; index++) {

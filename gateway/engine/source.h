@@ -118,5 +118,8 @@ void source_synced(struct source *source, const struct error *failure);
  * that `read` still gives have been delivered. */
 void source_failed(struct source *source, const struct error *err);
 
+/* Whether the job's rules fit rows of this schema. Rows that they do not fit would fail the job. */
+MUST_CHECK bool source_can_route(struct source *source, struct schema *schema, struct error *err);
+
 /* Makes `decoder` the batch's, and has it step over the columns that the job does not use. Call it before decoding. */
 void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder);

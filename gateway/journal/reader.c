@@ -97,7 +97,7 @@ static const char *take_text(struct bytes *payload)
 static void add_bad(struct journal_reader *reader, struct batch *batch, const struct frame *frame)
 {
     struct row *row = add_row(reader, batch, ROW_BAD, frame->sequence + 1);
-    struct fault *fault = arena_alloc(&batch->arena, sizeof *fault);
+    struct fault *fault = arena_calloc(&batch->arena, 1, sizeof *fault);
     row->fault = fault;
     row->raw = frame->payload;
     fault->column = take_text(&row->raw);

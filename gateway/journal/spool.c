@@ -44,7 +44,7 @@ void spool_flush(struct spool *spool)
 static void add_bad(struct spool *spool, struct bytes raw, struct fault fault)
 {
     struct buffer reading = { 0 };
-    reading_print(spool->decoder ? spool->decoder : &(struct decoder){ .format = &format_json }, &reading);
+    reading_print(spool->decoder ? spool->decoder : &(struct decoder){ .format = &format_json }, &fault, &reading);
     fault.reading = buffer_text(&reading);
     spool_flush(spool);
     journal_append_fault(spool->journal, raw, &fault);

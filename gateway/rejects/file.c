@@ -1,5 +1,6 @@
 #include "gateway/rejects/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,8 +9,18 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "gateway/core/files.h"
+#include "gateway/rejects/stored.h"
+
+static struct file_mark mark_at(int fd, ino_t inode, off_t offset)
+{
+    char before[4096];
+    size_t size = (size_t)MIN(offset, (off_t)sizeof before);
+    bool is_there = read_at(fd, before, size, offset - (off_t)size);
+    return (struct file_mark){ (int64_t)inode, offset, is_there ? (int64_t)XXH32(before, size, 0) : -1 };
+}
 
 /* Moves `size` back to the end of the last whole line: a crash may have left half of one. */
 static bool find_last_line_end(int fd, off_t *size)
@@ -27,6 +38,31 @@ static bool find_last_line_end(int fd, off_t *size)
         }
     }
     return true;
+}
+
+/* An editor may have saved the last line without its end. */
+static bool is_whole_reject(int fd, off_t start, off_t end)
+{
+    struct bytes line = { xcalloc((size_t)(end - start), 1), (size_t)(end - start) };
+    struct stored_reject reject = { 0 };
+    struct error ignored;
+    bool is_whole = read_at(fd, (char *)line.data, line.size, start) && stored_reject_parse(line, &reject, &ignored);
+    stored_reject_clear(&reject);
+    free((char *)line.data);
+    return is_whole;
+}
+
+/* Makes the file end with a whole line, and updates `size`. */
+static bool mend_end(int fd, off_t *size)
+{
+    off_t line_end = *size;
+    if (!find_last_line_end(fd, &line_end))
+        return false;
+    if (line_end == *size)
+        return true;
+    if (is_whole_reject(fd, line_end, *size))
+        return write_at(fd, bytes_of("\n"), (*size)++);
+    return ftruncate(fd, *size = line_end) == 0;
 }
 
 static bool rotate(const char *path, int64_t rotate_at)
@@ -51,7 +87,7 @@ static bool append_to(int fd, struct bytes lines, struct file_mark *end)
     if (flock(fd, LOCK_EX) != 0 || fstat(fd, &status) != 0)
         return false;
     off_t size = status.st_size;
-    if (!find_last_line_end(fd, &size) || (size < status.st_size && ftruncate(fd, size) != 0))
+    if (!mend_end(fd, &size))
         return false;
     if (!write_at(fd, lines, size) || fdatasync(fd) != 0) {
         int cause = errno;
@@ -59,7 +95,7 @@ static bool append_to(int fd, struct bytes lines, struct file_mark *end)
             errno = cause;
         return false;
     }
-    *end = (struct file_mark){ (int64_t)status.st_ino, size + (int64_t)lines.size };
+    *end = mark_at(fd, status.st_ino, size + (off_t)lines.size);
     return true;
 }
 
@@ -97,22 +133,54 @@ bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_c
     FILE *file = fopen(path, "re");
     if (!file)
         return error_errno(err, "cannot read the reject file %s", path);
-    if (mark->inode != (int64_t)status.st_ino || mark->offset > status.st_size)
-        *mark = (struct file_mark){ (int64_t)status.st_ino, 0 };
+    struct file_mark now = mark_at(fileno(file), status.st_ino, mark->offset);
+    off_t offset = now.inode == mark->inode && now.hash == mark->hash ? mark->offset : 0;
 
     char *line = NULL;
     size_t capacity = 0;
     ssize_t size;
     struct reject_key key;
     /* The process that wrote the lines may have been killed before it synced them. */
-    bool ok = fdatasync(fileno(file)) == 0 && fseeko(file, mark->offset, SEEK_SET) == 0;
-    while (ok && (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n') {
-        mark->offset += size;
+    bool ok = fdatasync(fileno(file)) == 0 && fseeko(file, offset, SEEK_SET) == 0;
+    while (ok && (size = getline(&line, &capacity, file)) > 0) {
+        if (line[size - 1] != '\n' && !is_whole_reject(fileno(file), offset, offset + size))
+            break;
+        offset += size;
         if (reject_parse_key((struct bytes){ line, (size_t)size }, &key) && has_scope(&key, scopes, scope_count))
             withheld_add(keys, &key, NULL);
     }
+    *mark = mark_at(fileno(file), status.st_ino, offset);
     ok = (ok && !ferror(file)) || error_errno(err, "cannot read the reject file %s", path);
     free(line);
     fclose(file);
     return ok;
+}
+
+bool reject_file_is_of(const char *candidate, const char *path)
+{
+    if (strncmp(candidate, path, strlen(path)) != 0)
+        return false;
+    const char *suffix = candidate + strlen(path);
+    int stamp_size = 0;
+    sscanf(suffix, ".%*8[0-9]T%*6[0-9].%*9[0-9]Z%n", &stamp_size);
+    return !suffix[stamp_size];
+}
+
+bool reject_file_visit_all(const char *path, reject_file_fn *visit, void *context, struct error *err)
+{
+    char *folder = parent_folder(path);
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    bool ok = count >= 0 || errno == ENOENT || error_errno(err, "cannot list %s", folder);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        char *rotated = xformat("%s/%s", folder, name);
+        if (ok && reject_file_is_of(name, basename(path)) && strcmp(name, basename(path)) != 0)
+            ok = visit(rotated, context, err);
+        free(rotated);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    free(folder);
+    return ok && visit(path, context, err);
 }

@@ -7,6 +7,7 @@
 struct file_mark {
     int64_t inode;
     int64_t offset;
+    int64_t hash; /* of the bytes just before it, which an edit in place moves */
 };
 
 /* Appends whole lines durably, or nothing. A file that has reached `rotate_at` bytes, unless that is 0, is first
@@ -17,3 +18,11 @@ MUST_CHECK bool reject_file_append(const char *path, struct bytes lines, int64_t
 /* Adds the keys of the lines after `mark` that have one of the scopes, and moves `mark` to the end. */
 MUST_CHECK bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_count, struct file_mark *mark,
                                    struct withheld *keys, struct error *err);
+
+typedef bool reject_file_fn(const char *path, void *context, struct error *err);
+
+/* Visits the files that were rotated from `path`, oldest first, and then `path`, which need not exist. */
+MUST_CHECK bool reject_file_visit_all(const char *path, reject_file_fn *visit, void *context, struct error *err);
+
+/* Whether `candidate` is `path`, or was rotated from it. */
+bool reject_file_is_of(const char *candidate, const char *path);

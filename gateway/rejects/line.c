@@ -78,7 +78,7 @@ static void add_raw(const struct reject *reject, struct buffer *out)
     if (reject->fault->reading)
         buffer_append_text(out, reject->fault->reading);
     else if (reject->decoder)
-        reading_print(reject->decoder, out);
+        reading_print(reject->decoder, reject->fault, out);
     if (reject->raw.size && utf8_is_valid(reject->raw) && !memchr(reject->raw.data, '\0', reject->raw.size))
         add_member("text", json_stringn(reject->raw.data, reject->raw.size), out);
     else
@@ -111,9 +111,10 @@ bool reject_parse_key(struct bytes line, struct reject_key *key)
 {
     char text[REJECT_KEY_PREFIX + 1] = { 0 };
     memcpy(text, line.data, line.size < REJECT_KEY_PREFIX ? line.size : REJECT_KEY_PREFIX);
-    if (strncmp(text, opening, strlen(opening)) != 0)
+    char *name = strstr(text, "\"key\""); /* a tool that rewrote the line may have added blanks */
+    char *at = name ? strchr(name + strlen("\"key\""), '"') : NULL;
+    if (!at)
         return false;
-    char *at = text + strlen(opening) - 1;
     uint64_t *parts[] = { &key->scope, &key->origin.lane, &key->origin.offset };
     for (size_t i = 0; i < COUNT_OF(parts) && *at; i++)
         *parts[i] = strtoull(at + 1, &at, 16);

@@ -38,6 +38,7 @@ struct rejects {
     struct buffer *queued; /* for each file */
     size_t queued_size;
     bool is_working;
+    bool is_replay; /* whose file is gone when it ends */
     struct timer *retry;
     struct withheld withheld;
     int64_t recalled_at;
@@ -160,7 +161,7 @@ static void log_reject(struct rejects *rejects, const char *path, const struct r
         buffer_printf(&text, " for output %s", reject->output);
     if (reject->fault->column)
         buffer_printf(&text, ": column %s", reject->fault->column);
-    buffer_printf(&text, ": %s; see %s", reject->fault->reason, path);
+    buffer_printf(&text, ": %s; see %s", reject->fault->reason, rejects->is_replay ? "`wavegate rejects list`" : path);
     if (rejects->unlogged)
         buffer_printf(&text, " (%ju more since the last one logged)", (uintmax_t)rejects->unlogged);
     log_warning(rejects->subject, "%s", buffer_text(&text));
@@ -190,7 +191,8 @@ void rejects_recall(struct rejects *rejects, const json_t *marks, const uint64_t
     work->scope_count = scope_count;
     for (struct reject_file *file = work->files; file < work->files + work->file_count; file++) {
         const json_t *mark = json_object_get(marks, file->path);
-        file->mark = (struct file_mark){ json_integer_at(mark, "inode"), json_integer_at(mark, "offset") };
+        file->mark = (struct file_mark){ json_integer_at(mark, "inode"), json_integer_at(mark, "offset"),
+                                         json_integer_at(mark, "hash") };
     }
 }
 
@@ -209,9 +211,9 @@ json_t *rejects_settle(struct rejects *rejects, bool input_ended)
     json_t *marks = allocated(json_object());
     for (struct reject_file *file = work->files; file < work->files + work->file_count; file++) {
         file->may_rotate = true;
-        json_object_set_new(
-            marks, file->path,
-            json_pack("{s:I, s:I}", "inode", (json_int_t)file->mark.inode, "offset", (json_int_t)file->mark.offset));
+        json_object_set_new(marks, file->path,
+                            json_pack("{s:I, s:I, s:I}", "inode", (json_int_t)file->mark.inode, "offset",
+                                      (json_int_t)file->mark.offset, "hash", (json_int_t)file->mark.hash));
     }
     return marks;
 }
@@ -227,6 +229,7 @@ struct rejects *rejects_new(const struct job_config *config, const char *subject
 {
     struct rejects *rejects = NEW(struct rejects);
     *rejects = (struct rejects){ subject, on_idle, context, NEW(struct reject_work) };
+    rejects->is_replay = config->replay != NULL;
     rejects->retry = timer_new(start_work, rejects);
     rejects->queued = xcalloc(config->output_count + 1, sizeof *rejects->queued);
 

@@ -1,0 +1,214 @@
+/* A row's origin is the offset at which its line ends, and its lane the offset at which it starts. */
+#include "gateway/replay/source.h"
+
+#include <stdio.h>
+
+#include "codec/scalar/base64.h"
+#include "gateway/rejects/reading.h"
+#include "gateway/replay/round.h"
+
+struct replay_source {
+    struct source base;
+    FILE *file;
+    char *line;
+    size_t capacity;
+    uint64_t next, until, cursor;
+
+    json_t *plan;            /* all that the rows of a batch share: their reading, schema and output */
+    struct decoder *decoder; /* NULL if there can be none, for the reason in `plan_error` */
+    struct error plan_error;
+};
+
+static struct replay_source *replay_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct replay_source, base);
+}
+
+static void create(struct source *source)
+{
+}
+
+static void destroy(struct source *source)
+{
+    struct replay_source *self = replay_of(source);
+    if (self->file)
+        fclose(self->file);
+    free(self->line);
+    json_decref(self->plan);
+    decoder_release(self->decoder);
+}
+
+static void open_source(struct source *source, const json_t *recorded)
+{
+    const struct round *round = source->options;
+    struct error err;
+    if ((replay_of(source)->file = fopen(round->rows_path, "re"))) {
+        source_opened(source, round->identity);
+        return;
+    }
+    error_errno(&err, "cannot read %s", round->rows_path);
+    source_failed(source, &err);
+}
+
+static json_t *position_at(uint64_t offset)
+{
+    return allocated(json_pack("{s:I}", "offset", (json_int_t)offset));
+}
+
+static json_t *edge(struct source *source, enum source_edge which)
+{
+    return position_at(0);
+}
+
+static json_t *position(struct source *source)
+{
+    return position_at(replay_of(source)->cursor);
+}
+
+static bool seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
+{
+    struct replay_source *self = replay_of(source);
+    self->cursor = self->next = (uint64_t)json_integer_at(from, "offset");
+    self->until = until ? (uint64_t)json_integer_at(until, "offset") : UINT64_MAX;
+    return true;
+}
+
+static void advance(struct source *source, const struct batch *batch, size_t first, size_t count)
+{
+    if (count)
+        replay_of(source)->cursor = batch->rows[first + count - 1].origin.offset;
+}
+
+/* Sets `size` to that of the line, or 0 at the end. */
+static bool read_reject(struct replay_source *self, uint64_t offset, struct stored_reject *reject, size_t *size,
+                        struct error *err)
+{
+    bool is_placed = ftello(self->file) == (off_t)offset || fseeko(self->file, (off_t)offset, SEEK_SET) == 0;
+    ssize_t count = is_placed ? getline(&self->line, &self->capacity, self->file) : -1;
+    *size = count > 0 ? (size_t)count : 0;
+    if (!*size)
+        return feof(self->file) || error_errno(err, "cannot read the copy of the rejects");
+    return stored_reject_parse((struct bytes){ self->line, *size }, reject, err);
+}
+
+static json_t *locate(struct source *source, const struct row *row)
+{
+    struct stored_reject reject = { 0 };
+    struct error err;
+    size_t size;
+    if (!read_reject(replay_of(source), row->origin.lane, &reject, &size, &err) || !size)
+        abort(); /* it was read a moment ago, and going on would clear a reject that is still owed */
+    json_t *place = allocated(json_pack("{s:s, s:s*}", "key", reject.key, OWED_TO, owed_to(reject.members)));
+    stored_reject_clear(&reject);
+    return place;
+}
+
+/* The configured schema goes first, as it may have been mended. But `bin` can only be read as it was written. */
+static json_t *plan_of(const struct replay_source *self, const struct stored_reject *reject)
+{
+    const struct schema *configured = self->base.job->source.schema;
+    json_t *plan = reject->row.size ? json_pack("{s:s}", "format", format_json.name) : reading_of(reject->members);
+    bool is_bin = format_find(json_text_at(plan, "format")) == &format_spl_bin;
+    const char *schema = configured && !is_bin ? configured->text : json_text_at(reject->members, "schema");
+    json_object_set_new(plan, "schema", json_of_text(schema));
+    json_object_set(plan, OWED_TO, json_object_get(reject->members, OWED_TO));
+    return plan;
+}
+
+static void adopt_plan(struct replay_source *self, json_t *plan)
+{
+    struct error *err = &self->plan_error;
+    json_decref(self->plan);
+    self->plan = json_incref(plan);
+    decoder_release(self->decoder);
+    self->decoder = NULL;
+    struct schema *schema = schema_parse(bytes_of(json_text_at(plan, "schema")), err);
+    if (!schema)
+        error_wrap(err, "its \"schema\"");
+    else if (source_can_route(&self->base, schema, err))
+        self->decoder = reading_new_decoder(plan, schema, (size_t)self->base.job->source.max_tuple_size, err);
+    schema_release(schema);
+}
+
+static bool find_record(const struct stored_reject *reject, struct arena *arena, struct bytes *record,
+                        struct error *err)
+{
+    const json_t *text = json_object_get(reject->members, "text");
+    if (!reject->row.size && json_is_true(json_object_get(reject->members, "inexact")))
+        return error_set(err, "the reject does not hold the record as it was; mend it, and remove \"inexact\"");
+    if (reject->row.size || json_is_string(text)) {
+        *record = reject->row.size ? reject->row : (struct bytes){ json_string_value(text), json_string_length(text) };
+        record->data = arena_copy(arena, *record);
+        return true;
+    }
+    struct bytes base64 = bytes_of(json_text_at(reject->members, "bytes"));
+    char *start = arena_alloc(arena, base64.size), *end = base64_parse(base64, start, err);
+    *record = (struct bytes){ start, end ? (size_t)(end - start) : 0 };
+    return record->size ||
+           (end ? error_set(err, "the reject holds no record; give it a \"row\"") : error_wrap(err, "its \"bytes\""));
+}
+
+static bool decode(struct replay_source *self, const struct stored_reject *reject, struct arena *arena, struct row *row,
+                   struct error *err)
+{
+    struct bytes record;
+    *err = self->plan_error;
+    if (!self->decoder || !find_record(reject, arena, &record, err) ||
+        decode_row(self->decoder, record, INPUT_IS_MESSAGE, arena, row, err) != DECODE_ROW)
+        return false;
+    return row_counts(row) || error_set(err, "the record holds no row");
+}
+
+/* False if it belongs in another batch. */
+static bool add_row(struct replay_source *self, const struct stored_reject *reject, size_t size, struct batch *batch)
+{
+    json_t *plan = plan_of(self, reject);
+    bool is_same = json_equal(plan, self->plan);
+    if (!is_same && !batch->count)
+        adopt_plan(self, plan);
+    json_decref(plan);
+    if (!is_same && batch->count)
+        return false;
+    if (!batch->count && self->decoder)
+        source_use_decoder(&self->base, batch, self->decoder);
+    if (!batch->count && owed_to(self->plan))
+        batch->only_output = arena_copy(&batch->arena, bytes_of(owed_to(self->plan)));
+
+    struct row *row = batch_next_row(batch);
+    struct error err;
+    *row = (struct row){ 0 };
+    if (!decode(self, reject, &batch->arena, row, &err))
+        row_set_bad(row, &batch->arena, &err);
+    row->origin = (struct origin){ self->next, self->next + size };
+    self->next += size;
+    batch->count++;
+    return true;
+}
+
+static enum read_result read_rows(struct source *source, struct batch *batch, struct error *err)
+{
+    struct replay_source *self = replay_of(source);
+    bool ok = true;
+    for (bool more = true; more && self->next < self->until && !batch_is_full(batch);) {
+        struct stored_reject reject = { 0 };
+        size_t size;
+        ok = read_reject(self, self->next, &reject, &size, err);
+        more = ok && size && add_row(self, &reject, size, batch);
+        stored_reject_clear(&reject);
+    }
+    return !ok ? READ_FAILED : batch->count ? READ_ROWS : READ_END;
+}
+
+const struct source_type replay_source_type = {
+    .name = "rejects",
+    .size = sizeof(struct replay_source),
+    .create = create,
+    .destroy = destroy,
+    .open = open_source,
+    .edge = edge,
+    .seek = seek,
+    .read = read_rows,
+    .advance = advance,
+    .position = position,
+    .locate = locate,
+};
