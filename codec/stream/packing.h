@@ -23,11 +23,11 @@ enum { PACKING_STEP = 64 * KIB };
 
 /* Unpacking: packed bytes in, plain bytes out. For rows, see row_reader.h. */
 
-enum read_result {
-    READ_MORE,   /* something was read: call again */
-    READ_HUNGRY, /* nothing more comes of the input so far */
-    READ_END,    /* the input has ended, and all of it has been read */
-    READ_FAILED, /* the rest of the stream is lost, and `err` says why; all before the fault has been read */
+enum stream_result {
+    STREAM_MORE,   /* something was read: call again */
+    STREAM_HUNGRY, /* nothing more comes of the input so far */
+    STREAM_END,    /* the input has ended, and all of it has been read */
+    STREAM_FAILED, /* the rest of the stream is lost, and `err` says why; all before the fault has been read */
 };
 
 MUST_CHECK struct unpacker *unpacker_new(const struct packing *packing, struct error *err);
@@ -37,8 +37,8 @@ void unpacker_free(struct unpacker *unpacker); /* accepts NULL */
 struct buffer *unpacker_inbox(struct unpacker *unpacker);
 void unpacker_end_input(struct unpacker *unpacker);
 
-/* Appends plain bytes: one step's worth at most, however far the input expands. Only READ_MORE appends any. */
-MUST_CHECK enum read_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err);
+/* Appends plain bytes: one step's worth at most, however far the input expands. Only STREAM_MORE appends any. */
+MUST_CHECK enum stream_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err);
 
 /* Whether it is known to only copy; and whether it also holds nothing, so that the caller may bypass it. */
 bool unpacker_is_transparent(const struct unpacker *unpacker);

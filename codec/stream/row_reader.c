@@ -172,6 +172,17 @@ static inline bool is_worth_decoding(const struct row_reader *reader, size_t unr
     return unread > too_few + (reader->decoder->format->rescans && too_few > CHEAP_TO_RESCAN ? too_few / 4 : 0);
 }
 
+bool row_reader_is_putting_off(const struct row_reader *reader)
+{
+    return queue_unread(&reader->plain).size > reader->too_few;
+}
+
+void row_reader_insist(struct row_reader *reader)
+{
+    if (row_reader_is_putting_off(reader))
+        reader->too_few = 0;
+}
+
 __attribute__((noinline)) static void place_fault(struct row_reader *reader, struct arena *arena, struct row *row)
 {
     struct error err;
@@ -206,46 +217,46 @@ static inline enum decode_result decode_next(struct row_reader *reader, struct b
     return DECODE_ROW;
 }
 
-/* READ_MORE says that the unread bytes are worth decoding. */
-static enum read_result gather(struct row_reader *reader, struct error *err)
+/* STREAM_MORE says that the unread bytes are worth decoding. */
+static enum stream_result gather(struct row_reader *reader, struct error *err)
 {
     for (;;) {
         if (reader->offset < reader->resume_at)
             discard_before_resuming(reader);
         size_t unread = queue_unread(&reader->plain).size;
         if (is_worth_decoding(reader, unread))
-            return READ_MORE;
+            return STREAM_MORE;
         if (reader->plain_ended && reader->offset >= reader->resume_at)
-            return READ_END;
+            return STREAM_END;
         if (reader->plain_ended) {
             error_set(err, "the data ends after %" PRIu64 " bytes, before the place to resume (%" PRIu64 ")",
                       reader->offset, reader->resume_at);
-            return READ_FAILED;
+            return STREAM_FAILED;
         }
-        enum read_result result = unpacker_read(reader->unpacker, plain_back(reader), err);
-        if (result == READ_FAILED && unread > reader->too_few)
-            return READ_MORE;
-        if (result == READ_FAILED)
+        enum stream_result result = unpacker_read(reader->unpacker, plain_back(reader), err);
+        if (result == STREAM_FAILED && unread > reader->too_few)
+            return STREAM_MORE;
+        if (result == STREAM_FAILED)
             blame_offset(reader, reader->offset, err);
-        if (result == READ_FAILED || result == READ_HUNGRY)
+        if (result == STREAM_FAILED || result == STREAM_HUNGRY)
             return result;
-        reader->plain_ended = result == READ_END;
+        reader->plain_ended = result == STREAM_END;
     }
 }
 
-enum read_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row, struct error *err)
+enum stream_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row, struct error *err)
 {
     for (;;) {
         if (UNLIKELY(reader->too_few || reader->plain.used == reader->plain.buffer.size ||
                      reader->offset < reader->resume_at)) {
-            enum read_result result = gather(reader, err);
-            if (result != READ_MORE)
+            enum stream_result result = gather(reader, err);
+            if (result != STREAM_MORE)
                 return result;
         }
         enum input_end end = reader->plain_ended ? INPUT_ENDS : INPUT_CONTINUES;
         enum decode_result decoded = decode_next(reader, queue_unread(&reader->plain), end, arena, row, err);
         if (LIKELY(decoded != DECODE_SHORT))
-            return decoded == DECODE_ROW ? READ_MORE : READ_FAILED;
+            return decoded == DECODE_ROW ? STREAM_MORE : STREAM_FAILED;
     }
 }
 
@@ -270,29 +281,29 @@ static bool fill_from_slice(struct row_reader *reader, struct batch *batch, stru
 }
 
 /* A record that crosses slices is found in place, so that it is copied only once however long it takes to arrive. */
-static enum read_result fill_with_one(struct row_reader *reader, struct batch *batch, struct error *err)
+static enum stream_result fill_with_one(struct row_reader *reader, struct batch *batch, struct error *err)
 {
     struct row *row = batch_next_row(batch);
-    enum read_result result = row_reader_next(reader, &batch->arena, row, err);
-    if (result != READ_MORE)
+    enum stream_result result = row_reader_next(reader, &batch->arena, row, err);
+    if (result != STREAM_MORE)
         return result;
     row->raw.data = arena_copy(&batch->arena, row->raw);
     if (row->kind == ROW_DATA &&
         decode_row(reader->decoder, row->raw, INPUT_IS_MESSAGE, &batch->arena, row, err) != DECODE_ROW)
-        return READ_FAILED;
+        return STREAM_FAILED;
     batch->count++;
-    return READ_MORE;
+    return STREAM_MORE;
 }
 
-enum read_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err)
+enum stream_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err)
 {
     batch_set_decoder(batch, reader->decoder);
-    enum read_result result = READ_MORE;
-    while (result == READ_MORE && !batch_is_full(batch) && (result = gather(reader, err)) == READ_MORE) {
+    enum stream_result result = STREAM_MORE;
+    while (result == STREAM_MORE && !batch_is_full(batch) && (result = gather(reader, err)) == STREAM_MORE) {
         if (reader->too_few)
             result = fill_with_one(reader, batch, err);
         else if (!fill_from_slice(reader, batch, err))
-            result = READ_FAILED;
+            result = STREAM_FAILED;
     }
     return result;
 }

@@ -1,6 +1,6 @@
 /* Reads rows from one stream that arrives in chunks of any size: unpacks it, and carries an unfinished record over.
  *
- *     while ((result = row_reader_fill(reader, batch, err)) == READ_HUNGRY)
+ *     while ((result = row_reader_fill(reader, batch, err)) == STREAM_HUNGRY)
  *         append the next chunk to row_reader_inbox(reader), or call row_reader_end_input(reader);
  *
  * A record's offset counts plain bytes, and is its row's `origin.offset`. The reason of a ROW_BAD starts with its line,
@@ -19,13 +19,18 @@ struct buffer *row_reader_inbox(struct row_reader *reader);
 /* No more follows: an unfinished record becomes a ROW_BAD, and unfinished compression a failure. */
 void row_reader_end_input(struct row_reader *reader);
 
-/* READ_MORE comes with a row, which points into `arena` and, until the next call of any kind, into the reader. */
-MUST_CHECK enum read_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row,
-                                            struct error *err);
+/* STREAM_MORE comes with a row, which points into `arena` and, until the next call of any kind, into the reader. */
+MUST_CHECK enum stream_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row,
+                                              struct error *err);
 
-/* Adds rows that live wholly in the batch, and gives it the decoder. READ_MORE says that the batch is full. Rows may
+/* Adds rows that live wholly in the batch, and gives it the decoder. STREAM_MORE says that the batch is full. Rows may
  * have been added whatever the result. */
-MUST_CHECK enum read_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err);
+MUST_CHECK enum stream_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err);
+
+/* A large record that comes in pieces is not decoded again for each. On a live link it may be the last for a while, so
+ * while the hungry reader is putting that off, the caller insists after a pause, and reads again. */
+bool row_reader_is_putting_off(const struct row_reader *reader);
+void row_reader_insist(struct row_reader *reader);
 
 /* Where the next record starts. Lines count from 1; 0 is unknown. */
 uint64_t row_reader_offset(const struct row_reader *reader);

@@ -15,7 +15,7 @@ struct unpacker {
     uint64_t plain_size;
 
     bool input_ended;
-    enum read_result expansion; /* READ_END and READ_FAILED are for good */
+    enum stream_result expansion; /* STREAM_END and STREAM_FAILED are for good */
     struct error fault;
 };
 
@@ -89,21 +89,21 @@ static void expand_step(struct unpacker *unpacker, struct buffer *out)
     }
     unpacker->packed.used += input.size - rest.size;
     if (!is_sound)
-        unpacker->expansion = READ_FAILED;
+        unpacker->expansion = STREAM_FAILED;
     else if (out->size == before && unpacker->input_ended)
         unpacker->expansion =
-            !unpacker->decompressor || decompressor_check_end(unpacker->decompressor, &unpacker->fault) ? READ_END
-                                                                                                        : READ_FAILED;
+            !unpacker->decompressor || decompressor_check_end(unpacker->decompressor, &unpacker->fault) ? STREAM_END
+                                                                                                        : STREAM_FAILED;
 }
 
-static enum read_result expand(struct unpacker *unpacker, struct buffer *out)
+static enum stream_result expand(struct unpacker *unpacker, struct buffer *out)
 {
     if (unpacker->detect_compression && !settle_compression(unpacker))
-        return READ_HUNGRY;
+        return STREAM_HUNGRY;
     size_t before = out->size;
-    if (unpacker->expansion == READ_MORE)
+    if (unpacker->expansion == STREAM_MORE)
         expand_step(unpacker, out);
-    return out->size > before ? READ_MORE : unpacker->expansion == READ_MORE ? READ_HUNGRY : unpacker->expansion;
+    return out->size > before ? STREAM_MORE : unpacker->expansion == STREAM_MORE ? STREAM_HUNGRY : unpacker->expansion;
 }
 
 static bool settle_encoding(struct unpacker *unpacker, bool is_last)
@@ -134,23 +134,23 @@ static void decode_text(struct unpacker *unpacker, bool is_last, struct buffer *
     unpacker->plain_size += out->size - before;
 }
 
-static enum read_result expand_and_decode(struct unpacker *unpacker, struct buffer *out)
+static enum stream_result expand_and_decode(struct unpacker *unpacker, struct buffer *out)
 {
     size_t before = out->size;
-    enum read_result result;
+    enum stream_result result;
     do {
         result = expand(unpacker, queue_back(&unpacker->encoded));
-        if (!unpacker->detect_encoding || settle_encoding(unpacker, result >= READ_END))
-            decode_text(unpacker, result == READ_END, out);
-    } while (result == READ_MORE && out->size == before);
-    return out->size > before ? READ_MORE : result;
+        if (!unpacker->detect_encoding || settle_encoding(unpacker, result >= STREAM_END))
+            decode_text(unpacker, result == STREAM_END, out);
+    } while (result == STREAM_MORE && out->size == before);
+    return out->size > before ? STREAM_MORE : result;
 }
 
-enum read_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err)
+enum stream_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err)
 {
-    enum read_result result =
+    enum stream_result result =
         unpacker->charset || unpacker->detect_encoding ? expand_and_decode(unpacker, out) : expand(unpacker, out);
-    if (result == READ_FAILED)
+    if (result == STREAM_FAILED)
         *err = unpacker->fault;
     return result;
 }
