@@ -11,6 +11,7 @@ struct format_options {
     bool punctuations;     /* windows and the final punctuation are in the data */
     bool delay_field;      /* each record starts with a delay, which is dropped when read and written as 0 */
     bool unquoted_strings; /* spl_csv */
+    bool for_streams;      /* spl_csv, spl_txt: refuse to write a value that Streams would misread or stop at */
     bool no_header;        /* csv: the columns come in the schema's order, as they do in messages */
     char separator;        /* spl_csv: a comma. csv: a comma, or found from the header. hive_text: the byte 01 */
     char eol_marker[3];    /* line: a line feed */
@@ -40,6 +41,8 @@ struct decoder {
     const bool *wanted;
     /* The stream has a header that has not been read yet. It is a ROW_SKIPPED, and the decoder keeps what it says. */
     bool awaits_header;
+    /* The next bytes are the rest of a line that was refused as too long, so this is no place to resume from. */
+    bool is_mid_record;
     struct bytes header; /* as a row_reader found it, in `plan` */
     unsigned references;
     struct arena plan;
@@ -55,7 +58,8 @@ struct encoder {
 
 struct format {
     const char *name;
-    bool is_text; /* it has lines, and may have a character encoding */
+    const char *own_schema; /* the one to use when none is given, or NULL */
+    bool is_text;           /* it has lines, and may have a character encoding */
     bool rescans; /* after DECODE_SHORT the decoder reads the record from its start again, rather than going on */
 
     /* The decoder arrives zeroed but for its first member. Planning fails on a schema that the format cannot hold. */
@@ -75,6 +79,12 @@ struct format {
 
 extern const struct format format_json;
 extern const struct format format_spl_bin;
+extern const struct format format_spl_csv;
+extern const struct format format_spl_txt;
+extern const struct format format_csv;
+extern const struct format format_hive_text;
+extern const struct format format_line;
+extern const struct format format_block;
 
 /* Every format, then NULL. */
 extern const struct format *const formats[];

@@ -2,15 +2,12 @@
 #include "codec/format.h"
 #include "codec/json/reader.h"
 #include "codec/json/writer.h"
-
-/* How much of a line that is too long goes with its ROW_BAD. The rest is ROW_SKIPPED. */
-enum { LONG_LINE_SAMPLE = 1024 };
+#include "codec/text/lines.h"
 
 struct json_decoder {
     struct decoder base;
     const struct json_plan *plan;
-    size_t searched;   /* bytes of an unfinished line that are known to hold no line feed */
-    bool in_long_line; /* which has been refused */
+    struct line_search search;
 };
 
 struct json_encoder {
@@ -21,23 +18,9 @@ struct json_encoder {
 static bool plan_decoder(struct decoder *decoder, struct error *err)
 {
     struct json_decoder *self = CONTAINER_OF(decoder, struct json_decoder, base);
+    self->search = (struct line_search){ bytes_of("\n"), .drops_carriage_return = true };
     self->plan = json_plan_new(decoder->schema->tuple, &decoder->plan, err);
     return self->plan != NULL;
-}
-
-static struct bytes without_byte_order_mark(struct bytes text)
-{
-    return text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0 ? bytes_after(text, 3) : text;
-}
-
-static inline struct bytes without_last(struct bytes text, char byte)
-{
-    return text.size && text.data[text.size - 1] == byte ? (struct bytes){ text.data, text.size - 1 } : text;
-}
-
-static inline struct bytes without_line_end(struct bytes line)
-{
-    return without_last(without_last(line, '\n'), '\r');
 }
 
 static bool is_blank(struct bytes line)
@@ -46,12 +29,6 @@ static bool is_blank(struct bytes line)
         if (line.data[i] != ' ' && line.data[i] != '\t' && line.data[i] != '\r')
             return false;
     return true;
-}
-
-static void refuse_size(const struct json_decoder *self, struct arena *arena, struct row *row, struct error *err)
-{
-    error_set(err, "the record is longer than max_tuple_size (%zu bytes)", self->base.options.max_tuple_size);
-    row_set_bad(row, arena, err);
 }
 
 static inline void decode_object(const struct json_decoder *self, struct bytes text, struct arena *arena,
@@ -66,40 +43,13 @@ static inline void decode_object(const struct json_decoder *self, struct bytes t
     }
 }
 
-/* Uses up what there is of a refused line, but for the last byte of an unfinished one: that makes the owner call
- * again at the end of the input, so that the skipping never runs on into another input. */
-static enum decode_result skip_long_line(struct json_decoder *self, struct bytes line, bool whole, struct row *row)
-{
-    self->in_long_line = !whole;
-    row->kind = ROW_SKIPPED;
-    row->raw = (struct bytes){ line.data, line.size - !whole };
-    return row->raw.size ? DECODE_ROW : DECODE_SHORT;
-}
-
 static enum decode_result decode_line(struct json_decoder *self, struct bytes input, enum input_end end,
                                       struct arena *arena, struct row *row, struct error *err)
 {
-    size_t searched = end == INPUT_CONTINUES && self->searched <= input.size ? self->searched : 0;
-    const char *line_feed = memchr(input.data + searched, '\n', input.size - searched);
-    struct bytes line = { input.data, line_feed ? (size_t)(line_feed + 1 - input.data) : input.size };
-    bool whole = line_feed || end == INPUT_ENDS;
-    self->searched = 0;
-    if (UNLIKELY(self->in_long_line))
-        return skip_long_line(self, line, whole, row);
-
-    struct bytes text = without_line_end(line);
-    if (UNLIKELY(text.size > self->base.options.max_tuple_size)) {
-        size_t limit = self->base.options.max_tuple_size;
-        row->raw = (struct bytes){ line.data, limit < LONG_LINE_SAMPLE ? limit : LONG_LINE_SAMPLE };
-        self->in_long_line = true;
-        refuse_size(self, arena, row, err);
-        return DECODE_ROW;
-    }
-    if (!whole) {
-        self->searched = line.size;
-        return DECODE_SHORT;
-    }
-    row->raw = line;
+    struct bytes text;
+    enum line_result result = line_take(&self->base, &self->search, input, end, arena, row, &text);
+    if (UNLIKELY(result != LINE_FOUND))
+        return result == LINE_SHORT ? DECODE_SHORT : DECODE_ROW;
     text = without_byte_order_mark(text);
     if (UNLIKELY(is_blank(text)))
         row->kind = ROW_SKIPPED;
@@ -115,10 +65,7 @@ static enum decode_result decode(struct decoder *decoder, struct bytes input, en
     if (end != INPUT_IS_MESSAGE && !decoder->options.message)
         return decode_line(self, input, end, arena, row, err);
     row->raw = input;
-    if (UNLIKELY(input.size > decoder->options.max_tuple_size) &&
-        without_line_end(input).size > decoder->options.max_tuple_size)
-        refuse_size(self, arena, row, err);
-    else
+    if (!refuse_if_too_long(decoder, without_line_end(input), arena, row))
         decode_object(self, input.size ? without_byte_order_mark(input) : bytes_of(""), arena, row, err);
     return DECODE_ROW;
 }

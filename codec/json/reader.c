@@ -121,18 +121,6 @@ static const char *refuse_field(struct json_input *input, const struct json_plan
     return NULL;
 }
 
-/* Whether the text goes on with `expected`, which is followed by a block that can be read. */
-static inline bool is_at_padded(const struct json_input *input, const char *at, struct bytes expected)
-{
-    for (;; at += BLOCK_SIZE, expected = bytes_after(expected, BLOCK_SIZE)) {
-        size_t same = block_first(block_load(at, input->end) != block_load(expected.data, expected.data + BLOCK_SIZE));
-        if (LIKELY(same >= expected.size))
-            return true;
-        if (same < BLOCK_SIZE)
-            return false;
-    }
-}
-
 /* Reads a name and its colon. The index is -1 for an unknown field. A sender keeps to one order, so the guess is the
  * field that followed `previous` last time. */
 static inline const char *identify_field(struct json_input *input, const char *at, const struct json_plan *tuple,
@@ -141,7 +129,7 @@ static inline const char *identify_field(struct json_input *input, const char *a
     uint32_t *follower = &tuple->followers[previous + 1];
     struct bytes guess = bytes_after(tuple->items[*follower].key, 1), name;
     at = json_skip_space(input, at);
-    if (is_at_padded(input, at, guess)) {
+    if (block_starts_with(at, input->end, guess)) {
         *index = (int)*follower;
         return at + guess.size;
     }
@@ -188,7 +176,7 @@ static const char *read_fields(struct json_input *input, const char *at, const s
     uint32_t count = tuple->type->count, known = 0;
     struct value *values = arena_alloc(input->arena, count * sizeof *values);
     *out = (struct value){ .items = values, .size = count };
-    for (const struct json_plan *field = tuple->items; known < count && is_at_padded(input, at, field->key);
+    for (const struct json_plan *field = tuple->items; known < count && block_starts_with(at, input->end, field->key);
          field++, known++)
         if (!(at = read_field(input, at + field->key.size, field, !wanted || wanted[known], &values[known])))
             return NULL;

@@ -80,17 +80,11 @@ bool scalar_from_text(const struct type *type, struct bytes text, struct arena *
     }
 }
 
-/* Which word comes is often a toss-up, so nothing here branches on it. */
 static const char *read_boolean(struct json_input *input, const char *at, const struct json_plan *plan,
                                 struct value *out)
 {
-    static const char endings[2][4] = { "alse", "true" };
-    bool truth = *at == 't';
-    ptrdiff_t size = 5 - truth;
-    if (input->end - at < size || *at != "ft"[truth] || memcmp(at + size - 4, endings[truth], 4) != 0)
-        return json_expected(input, at, "true or false");
-    *out = (struct value){ .boolean = truth };
-    return at + size;
+    const char *after = boolean_scan(at, input->end, out);
+    return LIKELY(after) ? after : json_expected(input, at, "true or false");
 }
 
 static const char *read_integer(struct json_input *input, const char *at, const struct json_plan *plan,

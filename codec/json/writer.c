@@ -10,40 +10,15 @@
 #include "codec/scalar/hex.h"
 #include "codec/scalar/number.h"
 #include "codec/scalar/utf8.h"
-
-/* A write_fn starts with VALUE_ROOM bytes, which hold any scalar of fixed size, and leaves room for punctuation. */
-enum { PUNCTUATION_ROOM = 4, VALUE_ROOM = DECIMAL_TEXT_MAX + 2 + PUNCTUATION_ROOM };
+#include "codec/text/output.h"
 
 /* Room for a long string is made piece by piece, since each byte might need a whole escape. */
 enum { STRING_PIECE = 1024, LONGEST_ESCAPE = 6 };
 
-struct output {
-    struct buffer *buffer;
-    struct error *err;
-};
-
-typedef char *write_fn(const struct type *type, const struct value *value, char *at, const struct output *output);
+typedef char *write_fn(const struct type *type, const struct value *value, char *at, const struct text_output *output);
 
 static inline char *write_value(const struct type *type, const struct value *value, char *at,
-                                const struct output *output);
-
-static inline char *make_room(const struct output *output, char *at, size_t size)
-{
-    struct buffer *buffer = output->buffer;
-    if (LIKELY((size_t)(buffer->data + buffer->capacity - at) > size))
-        return at;
-    buffer->size = (size_t)(at - buffer->data);
-    return buffer_reserve(buffer, size);
-}
-
-/* Passes a failure on. */
-static inline char *put(char byte, char *at)
-{
-    if (!at)
-        return NULL;
-    *at = byte;
-    return at + 1;
-}
+                                const struct text_output *output);
 
 static inline char *write_escape(char byte, char *at)
 {
@@ -66,7 +41,7 @@ __attribute__((cold)) static char *refuse_text(struct bytes text, const char *fa
 }
 
 /* Writes `text` from `from` on, and the closing quote. */
-static char *finish_string(struct bytes text, const char *from, char *at, const struct output *output)
+static char *finish_string(struct bytes text, const char *from, char *at, const struct text_output *output)
 {
     const char *end = text.data + text.size;
     while (from < end) {
@@ -95,7 +70,7 @@ static char *finish_string(struct bytes text, const char *from, char *at, const 
     return put('"', at);
 }
 
-static inline char *write_text(struct bytes text, char *at, const struct output *output)
+static inline char *write_text(struct bytes text, char *at, const struct text_output *output)
 {
     const char *from = text.data, *end = from + text.size;
     *at++ = '"';
@@ -111,82 +86,83 @@ static inline char *write_text(struct bytes text, char *at, const struct output 
     return finish_string(text, from, at, output);
 }
 
-static char *write_string(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_string(const struct type *type, const struct value *value, char *at,
+                          const struct text_output *output)
 {
     return write_text(value_bytes(value), at, output);
 }
 
-static char *write_enum(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_enum(const struct type *type, const struct value *value, char *at, const struct text_output *output)
 {
     return write_text(bytes_of(type->names[value->natural]), at, output);
 }
 
-static char *write_blob(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_blob(const struct type *type, const struct value *value, char *at, const struct text_output *output)
 {
     at = make_room(output, at, base64_size(value->size) + VALUE_ROOM);
     return put('"', base64_print(value_bytes(value), put('"', at)));
 }
 
-static char *write_boolean(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_boolean(const struct type *type, const struct value *value, char *at,
+                           const struct text_output *output)
 {
-    static const char words[2][WORD_SIZE] = { "false", "true" };
-    memcpy(at, words[value->boolean], WORD_SIZE);
-    return at + strlen("false") - value->boolean;
+    return put_boolean(value->boolean, at);
 }
 
-static char *write_signed(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_signed(const struct type *type, const struct value *value, char *at,
+                          const struct text_output *output)
 {
     return int64_print(value->integer, at);
 }
 
-static char *write_unsigned(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_unsigned(const struct type *type, const struct value *value, char *at,
+                            const struct text_output *output)
 {
     return uint64_print(value->natural, at);
 }
 
-static char *write_float32(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_float32(const struct type *type, const struct value *value, char *at,
+                           const struct text_output *output)
 {
     float number = value->float32;
     return isfinite(number) ? float32_print(number, at) : put('"', float32_print(number, put('"', at)));
 }
 
-static char *write_float64(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_float64(const struct type *type, const struct value *value, char *at,
+                           const struct text_output *output)
 {
     double number = value->float64;
     return isfinite(number) ? float64_print(number, at) : put('"', float64_print(number, put('"', at)));
 }
 
-static char *write_decimal(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_decimal(const struct type *type, const struct value *value, char *at,
+                           const struct text_output *output)
 {
     return put('"', decimal_print(value->decimal, put('"', at)));
 }
 
-static char *write_calendar(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_calendar(const struct type *type, const struct value *value, char *at,
+                            const struct text_output *output)
 {
     return put('"', calendar_print(type->kind, value, put('"', at), output->err));
 }
 
 static inline char *write_item(const struct type *type, const struct value *value, char *at,
-                               const struct output *output)
+                               const struct text_output *output)
 {
     return at ? write_value(type, value, make_room(output, at, VALUE_ROOM), output) : NULL;
 }
 
-static inline char *write_closer(char closer, char *at, const struct output *output)
-{
-    return at ? put(closer, make_room(output, at, 1 + PUNCTUATION_ROOM)) : NULL;
-}
-
-static char *write_array(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_array(const struct type *type, const struct value *value, char *at, const struct text_output *output)
 {
     const struct type *element = type_of_item(type, 0);
     *at++ = '[';
     for (size_t i = 0, count = type_item_count(type, value); at && i < count; i++)
         at = write_item(element, &value->items[i], i ? put(',', at) : at, output);
-    return write_closer(']', at, output);
+    return put_closer(']', at, output);
 }
 
-static char *write_map(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_map(const struct type *type, const struct value *value, char *at, const struct text_output *output)
 {
     bool object = json_is_object_map(type);
     *at++ = object ? '{' : '[';
@@ -196,28 +172,28 @@ static char *write_map(const struct type *type, const struct value *value, char 
         at = write_item(type->element, &value->items[2 * i + 1], put(object ? ':' : ',', at), output);
         at = object ? at : put(']', at);
     }
-    return write_closer(object ? '}' : ']', at, output);
+    return put_closer(object ? '}' : ']', at, output);
 }
 
-static char *write_key(const struct type *tuple, size_t index, char *at, const struct output *output)
+static char *write_key(const struct type *tuple, size_t index, char *at, const struct text_output *output)
 {
     *at++ = index ? ',' : '{';
     at = make_room(output, at, VALUE_ROOM);
     return put(':', write_text(bytes_of(tuple->fields[index].name), at, output));
 }
 
-static char *write_tuple(const struct type *type, const struct value *value, char *at, const struct output *output)
+static char *write_tuple(const struct type *type, const struct value *value, char *at, const struct text_output *output)
 {
     for (size_t i = 0; at && i < type->count; i++) {
         at = write_item(type->fields[i].type, &value->items[i], write_key(type, i, at, output), output);
         if (!at)
             error_in_column(output->err, type->fields[i].name);
     }
-    return write_closer('}', at, output);
+    return put_closer('}', at, output);
 }
 
 static inline char *write_value(const struct type *type, const struct value *value, char *at,
-                                const struct output *output)
+                                const struct text_output *output)
 {
     static write_fn *const writers[] = {
         [TYPE_BOOLEAN] = write_boolean,
@@ -240,42 +216,32 @@ static inline char *write_value(const struct type *type, const struct value *val
     return writers[type->kind](type, value, at, output);
 }
 
-static inline bool finish(const char *at, struct buffer *out)
-{
-    if (at)
-        out->size = (size_t)(at - out->data);
-    return at != NULL;
-}
-
 bool json_render_key(const struct type *tuple, size_t index, struct arena *arena, struct bytes *key, struct error *err)
 {
     struct buffer text = { 0 };
-    bool written = finish(write_key(tuple, index, buffer_reserve(&text, 1), &(struct output){ &text, err }), &text);
-    *key = (struct bytes){ memcpy(arena_calloc(arena, text.size + BLOCK_SIZE, 1), text.data, text.size), text.size };
+    bool written =
+        finish_output(write_key(tuple, index, buffer_reserve(&text, 1), &(struct text_output){ &text, err }), &text);
+    *key = block_padded(buffer_bytes(&text), arena);
     buffer_free(&text);
     return written || error_wrap(err, "the name of field %zu", index + 1);
 }
 
 bool json_write_value(const struct type *type, const struct value *value, struct buffer *out, struct error *err)
 {
-    return finish(write_value(type, value, buffer_reserve(out, VALUE_ROOM), &(struct output){ out, err }), out);
+    return finish_output(write_value(type, value, buffer_reserve(out, VALUE_ROOM), &(struct text_output){ out, err }),
+                         out);
 }
 
 bool json_write_row(const struct type *tuple, const struct bytes *keys, const struct value *values, struct buffer *out,
                     struct error *err)
 {
-    const struct output output = { out, err };
+    const struct text_output output = { out, err };
     const struct field *field = tuple->fields, *last = field + tuple->count;
     char *at = buffer_reserve(out, VALUE_ROOM);
     for (; field < last; field++, keys++, values++) {
-        struct bytes key = *keys;
-        at = make_room(&output, at, key.size + VALUE_ROOM);
-        memcpy(at, key.data, BLOCK_SIZE);
-        if (key.size > BLOCK_SIZE)
-            block_copy(at, key.data, key.size, key.data + key.size + BLOCK_SIZE);
-        at = write_value(field->type, values, at + key.size, &output);
+        at = write_value(field->type, values, put_key(*keys, at, &output), &output);
         if (UNLIKELY(!at))
             return error_in_column(err, field->name);
     }
-    return finish(put('}', at), out);
+    return finish_output(put('}', at), out);
 }

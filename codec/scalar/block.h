@@ -5,11 +5,13 @@
 #include <emmintrin.h>
 #endif
 
+#include "codec/base/arena.h"
 #include "codec/scalar/word.h"
 
 enum { BLOCK_SIZE = 16 };
 
 typedef int8_t block __attribute__((vector_size(BLOCK_SIZE)));
+typedef uint8_t unsigned_block __attribute__((vector_size(BLOCK_SIZE)));
 typedef uint64_t block_words __attribute__((vector_size(BLOCK_SIZE)));
 
 static inline uint64_t half_word_load(const char *at)
@@ -62,6 +64,30 @@ static inline size_t block_first(block comparison)
     uint64_t first = le64toh(((block_words)comparison)[0]), second = le64toh(((block_words)comparison)[1]);
     return first ? word_zeros_before(first) : second ? WORD_SIZE + word_zeros_before(second) : BLOCK_SIZE;
 #endif
+}
+
+/* Unlike `<`, this takes no byte outside ASCII for a small one. */
+static inline block block_below(block bytes, uint8_t limit)
+{
+    return (unsigned_block)bytes < limit;
+}
+
+/* A copy that is followed by a block of zeros. */
+static inline struct bytes block_padded(struct bytes text, struct arena *arena)
+{
+    return (struct bytes){ memcpy(arena_calloc(arena, text.size + BLOCK_SIZE, 1), text.data, text.size), text.size };
+}
+
+/* Whether the text at `at` goes on with `expected`, which is from block_padded. */
+static inline bool block_starts_with(const char *at, const char *end, struct bytes expected)
+{
+    for (;; at += BLOCK_SIZE, expected = bytes_after(expected, BLOCK_SIZE)) {
+        size_t same = block_first(block_load(at, end) != block_load(expected.data, expected.data + BLOCK_SIZE));
+        if (LIKELY(same >= expected.size))
+            return true;
+        if (same < BLOCK_SIZE)
+            return false;
+    }
 }
 
 /* How many bytes come before the first quote, backslash, control character or byte that is not ASCII. */
