@@ -85,6 +85,14 @@ void encode_header(struct encoder *encoder, struct buffer *out)
         encoder->format->encode_header(encoder, out);
 }
 
+void encode_run(struct encoder *encoder, struct bytes records, size_t count, struct buffer *out)
+{
+    if (encoder->format->encode_run)
+        encoder->format->encode_run(encoder, records, count, out);
+    else
+        buffer_append(out, records.data, records.size);
+}
+
 void encode_punctuation(struct encoder *encoder, enum row_kind kind, struct buffer *out)
 {
     if (encoder->options.punctuations && encoder->format->encode_punctuation)

@@ -72,9 +72,10 @@ struct format {
     size_t encoder_size;
     bool (*plan_encoder)(struct encoder *encoder, struct error *err);
     bool (*encode)(struct encoder *encoder, const struct value *values, struct buffer *out, struct error *err);
-    void (*encode_punctuation)(struct encoder *encoder, enum row_kind kind, struct buffer *out); /* optional */
-    void (*encode_header)(struct encoder *encoder, struct buffer *out);                          /* optional */
-    void (*free_encoder)(struct encoder *encoder);                                               /* optional */
+    void (*encode_punctuation)(struct encoder *encoder, enum row_kind kind, struct buffer *out);         /* optional */
+    void (*encode_header)(struct encoder *encoder, struct buffer *out);                                  /* optional */
+    void (*encode_run)(struct encoder *encoder, struct bytes records, size_t count, struct buffer *out); /* optional */
+    void (*free_encoder)(struct encoder *encoder);                                                       /* optional */
 };
 
 extern const struct format format_json;
@@ -124,6 +125,10 @@ MUST_CHECK static inline bool encode_row(struct encoder *encoder, const struct v
 
 /* Appends what a file starts with, if the format and its options have a header. */
 void encode_header(struct encoder *encoder, struct buffer *out);
+
+/* Appends `count` encoded records as they stand in a file. A file is its header, then any number of such runs in any
+ * order; so a format that frames its records does it here, with nothing that the header does not fix. */
+void encode_run(struct encoder *encoder, struct bytes records, size_t count, struct buffer *out);
 
 /* Appends a ROW_WINDOW or ROW_FINAL, if punctuations are on and the format has them. */
 void encode_punctuation(struct encoder *encoder, enum row_kind kind, struct buffer *out);

@@ -1,10 +1,12 @@
 #include "gateway/engine/sink.h"
 
+extern const struct sink_type file_sink_type;
 extern const struct sink_type kafka_sink_type;
 extern const struct sink_type streams_sink_type;
 
 const struct sink_type *const sink_types[] = {
     &streams_sink_type,
     &kafka_sink_type,
+    &file_sink_type,
     NULL,
 };

@@ -320,12 +320,18 @@ static void destroy(struct source *base)
     kafka_position_free(&source->released);
 }
 
+static bool is_endless(const void *options)
+{
+    return !((const struct kafka_source_options *)options)->stop_at_end;
+}
+
 const struct source_type kafka_source_type = {
     .name = "kafka",
     .help = "Reads each committed message of a Kafka topic as one row.",
     .options = option_specs,
     .options_size = sizeof(struct kafka_source_options),
     .check = check,
+    .is_endless = is_endless,
     .size = sizeof(struct kafka_source),
     .create = create,
     .destroy = destroy,

@@ -239,12 +239,19 @@ static void report(struct source *source, json_t *counters)
     link_report(streams_of(source)->link, counters);
 }
 
+/* An application may send a final punctuation, but nothing says that it will. */
+static bool is_endless(const void *options)
+{
+    return true;
+}
+
 const struct source_type streams_source_type = {
     .name = "streams",
     .help = "Tuples from a TCPSink operator of IBM Streams.",
     .options = option_specs,
     .options_size = sizeof(struct streams_source_options),
     .check = check,
+    .is_endless = is_endless,
     .size = sizeof(struct streams_source),
     .create = create,
     .destroy = destroy,

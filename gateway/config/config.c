@@ -81,6 +81,8 @@ static bool read_source(const struct section *job_section, struct job_config *jo
 static bool review_output(const struct section *section, struct output_config *output, struct schema *schema,
                           struct error *err)
 {
+    output->schema = schema_retain(schema);
+    buffer_append(&section->file->schemas, &output->schema, sizeof(struct schema *));
     struct buffer losses = { 0 };
     bool ok = !output->type->review || output->type->review(output->options, schema, &losses, err);
     output->losses = arena_copy(section_arena(section), buffer_bytes(&losses));

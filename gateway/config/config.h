@@ -21,6 +21,7 @@ struct output_config {
     void *options;
     const char *reject_file_path;           /* the job's, unless the output has its own */
     int64_t abort_after_rows, abort_window; /* 0 is off */
+    struct schema *schema;                  /* of its rows; NULL if the source has yet to tell */
     const char *losses; /* a line for each, from the type's `review`; NULL if the schema is not known */
     struct output_rules written_rules;
 };

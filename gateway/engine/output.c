@@ -45,6 +45,7 @@ void output_free(struct output *output)
 {
     output_shut(output);
     schema_release(output->reviewed);
+    schema_release(output->schema);
     json_decref(output->stored);
     checkpoint_clear(&output->found);
     checkpoint_clear(&output->checkpoint);
@@ -126,7 +127,12 @@ static bool review(struct output *output, struct schema *schema, struct error *e
 void output_write(struct output *output)
 {
     row_counts_add(&output->open_counts, &output->slice_counts);
-    if (!output->write.count || !output->write.schema)
+    if (!output->write.schema)
+        return;
+    schema_retain(output->write.schema);
+    schema_release(output->schema);
+    output->schema = output->write.schema;
+    if (!output->write.count)
         return;
     struct error err;
     output->state = OUTPUT_WRITING;
@@ -212,6 +218,22 @@ void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint)
 bool sink_is_at_beginning(const struct sink *sink)
 {
     return sink->owner->checkpoint.at_beginning && !sink->job->replay;
+}
+
+void sink_append_checkpoint(const struct sink *sink, struct buffer *out)
+{
+    const struct output *output = sink->owner;
+    stored_checkpoints_print(output->stored, replay_of(output), &output->checkpoint, out);
+}
+
+struct schema *sink_schema(const struct sink *sink)
+{
+    return sink->owner->schema ? sink->owner->schema : sink->config->schema;
+}
+
+bool sink_gets_marked_waves(const struct sink *sink)
+{
+    return source_wave_mark(sink->owner->job->source) != MARK_NO;
 }
 
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err)

@@ -41,6 +41,7 @@ struct output {
     bool in_commit;          /* it is meant to get the open commit */
     bool has_uncommitted;    /* rows, so it must be opened again if the commit is given up */
     struct schema *reviewed;
+    struct schema *schema; /* of the latest rows, or NULL */
 
     json_t *stored;          /* in the target, at the last `open` */
     struct checkpoint found; /* in that */

@@ -96,6 +96,15 @@ void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint);
 /* Whether the open commit is the first of a run that starts from the beginning, the only one that may replace data. */
 bool sink_is_at_beginning(const struct sink *sink);
 
+/* Appends the checkpoint where the output stands, before the open commit. */
+void sink_append_checkpoint(const struct sink *sink, struct buffer *out);
+
+/* The schema of the output's latest rows, even if all were filtered out; or the configured one; or NULL. */
+struct schema *sink_schema(const struct sink *sink);
+
+/* If not, a wave may be taken to end after any row. */
+bool sink_gets_marked_waves(const struct sink *sink);
+
 /* Sets aside one of the rows now borrowed, for the reason in `err`. `row` points into them. */
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err);
 

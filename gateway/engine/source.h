@@ -49,6 +49,9 @@ struct source_type {
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct job_config *job, struct probe *probe);
 
+    /* Optional. Whether the input goes on until the job is stopped, as a rule. */
+    bool (*is_endless)(const void *options);
+
     /* The source arrives zeroed but for its first member. `create` does no I/O. After `destroy` the engine frees the
      * struct and hears nothing more; cleaning up that takes time carries on under loop_hold. */
     size_t size;
@@ -102,6 +105,11 @@ struct source_type {
      * a phrase for what keeps rows from coming now, and makes the job unhealthy. */
     void (*report)(struct source *source, json_t *counters);
 };
+
+static inline bool source_is_endless(const struct source_config *source)
+{
+    return source->type->is_endless && source->type->is_endless(source->options);
+}
 
 /* Every kind, then NULL. */
 extern const struct source_type *const source_types[];

@@ -1,0 +1,37 @@
+/* Makes the files of one bundle out of sight: sorts its rows out of the spool, joins the parts, adds headers,
+ * compresses, and uploads. Every call blocks. */
+#pragma once
+
+#include "gateway/file_output/destination.h"
+#include "gateway/file_output/spool.h"
+
+/* All of it outlives the staging. */
+struct staging_site {
+    const struct destination *destination;
+    const char *hidden_folder;  /* inside the destination */
+    const char *scratch_folder; /* in the state folder */
+};
+
+/* Reads the layout at the cursor, which the staging then moves on. `previous` is the record of the last publication. */
+MUST_CHECK struct staging *staging_begin(const struct staging_site *site, const json_t *previous,
+                                         struct spool_cursor *cursor, int64_t limit, struct error *err);
+void staging_free(struct staging *staging); /* accepts NULL */
+
+/* Works ahead on a bundle that has not ended, up to `limit`. */
+MUST_CHECK bool staging_advance(struct staging *staging, int64_t limit, struct error *err);
+
+/* Stages the rest of a bundle that ends by `limit`, and returns the record of its publication. */
+MUST_CHECK json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err);
+
+/* What is appended to a local file is staged with no sync. This makes it again, byte for byte, for a record whose
+ * bundle is at the cursor. */
+MUST_CHECK bool staging_repeat_appends(const struct staging_site *site, const json_t *record,
+                                       struct spool_cursor *cursor, struct error *err);
+
+/* Where one of a record's files is staged. The caller frees it. */
+char *staged_path(const struct staging_site *site, const json_t *record, size_t index);
+
+/* What a record says of one of its files. */
+const char *recorded_file(const json_t *record, size_t index, struct file_plan *plan);
+
+struct history history_of(const json_t *record);

@@ -1,0 +1,506 @@
+#include "gateway/file_output/writer.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <xxhash.h>
+
+#include "codec/name_index.h"
+#include "gateway/core/blocking.h"
+#include "gateway/core/loop.h"
+#include "gateway/engine/checkpoint.h"
+#include "gateway/engine/source.h"
+#include "gateway/file_output/store.h"
+
+static const size_t flush_size = 512 * KIB;
+static const size_t max_waiting_frames = 2 * MIB;
+
+/* A large bundle is staged while it grows, in rounds of at least this much. */
+static const int64_t staging_round = 16 * MIB;
+
+enum step { STEP_NONE, STEP_OPEN, STEP_WRITE, STEP_COMMIT, STEP_FINISH, STEP_CLOSE };
+
+typedef bool task_work(struct file_writer *writer, struct error *err);
+typedef void task_sequel(struct file_writer *writer);
+
+/* One blocking_call at a time. `sequel` runs on the loop if the work succeeded. */
+struct task {
+    struct file_writer *writer;
+    task_work *work; /* NULL while idle */
+    task_sequel *sequel;
+    bool ok;
+    struct error err;
+};
+
+struct file_writer {
+    struct sink *sink; /* NULL once it is destroyed */
+    const char *subject;
+    struct arena settings;
+    struct bundler bundler;
+    struct timer *roll_timer;
+
+    enum step step;
+    char *key;
+    const struct rows *rows;
+    const char *checkpoint;
+    bool is_sound;    /* opened, and nothing has failed since */
+    bool is_admitted; /* the destination has been checked for the first rows */
+    bool is_in_commit;
+    bool is_due;            /* roll_interval has passed */
+    bool step_is_under_way; /* only its tasks remain */
+    int64_t timed_bundle;   /* the start of the one that the timer is for */
+
+    /* Offsets in the spool. */
+    int64_t written, sealed, published;
+    int64_t awaited; /* what must be published before the commit is answered */
+
+    /* The tasks' own, while they run. */
+    struct store store;
+    struct task spooling, publishing;
+    struct {
+        struct buffer frames;
+        struct spool_state state;
+        char *checkpoint; /* NULL if this is no commit */
+    } spooled;
+    struct {
+        char *key;
+        struct layout layout;
+        struct buffer checkpoint;
+        int64_t sealed, written;
+    } asked;
+};
+
+static void advance(struct file_writer *writer);
+
+static void fail(struct file_writer *writer, const struct error *err)
+{
+    bool is_news = writer->is_sound || writer->step_is_under_way;
+    writer->is_sound = false;
+    if (writer->step == STEP_CLOSE)
+        log_warning(writer->subject, "%s; committed rows wait in the state folder for the next start", err->text);
+    if (writer->step == STEP_CLOSE || !is_news)
+        return;
+    writer->step = STEP_NONE;
+    writer->step_is_under_way = false;
+    sink_failed(writer->sink, err);
+}
+
+static void run_task(void *context)
+{
+    struct task *task = context;
+    task->err = (struct error){ 0 };
+    task->ok = task->work(task->writer, &task->err);
+}
+
+static void end_task(void *context)
+{
+    struct task *task = context;
+    task->work = NULL;
+    if (!task->ok)
+        fail(task->writer, &task->err);
+    else if (task->sequel)
+        task->sequel(task->writer);
+    advance(task->writer);
+}
+
+static void start_task(struct task *task, task_work *work, task_sequel *sequel)
+{
+    task->work = work;
+    task->sequel = sequel;
+    blocking_call(run_task, end_task, task);
+}
+
+static bool is_idle(const struct file_writer *writer)
+{
+    return !writer->spooling.work && !writer->publishing.work;
+}
+
+static void answer(struct file_writer *writer)
+{
+    writer->step = STEP_NONE;
+    writer->step_is_under_way = false;
+    sink_done(writer->sink);
+}
+
+static const struct file_output_options *options_of(const struct file_writer *writer)
+{
+    return writer->sink->options;
+}
+
+static bool spool(struct file_writer *writer, struct error *err)
+{
+    const char *checkpoint = writer->spooled.checkpoint;
+    return store_write(&writer->store, buffer_bytes(&writer->spooled.frames), err) &&
+           (!checkpoint || store_commit(&writer->store, &writer->spooled.state, checkpoint, err));
+}
+
+static void after_spooling(struct file_writer *writer)
+{
+    writer->written = writer->spooled.state.end;
+    writer->sealed = writer->store.state.sealed;
+}
+
+/* Hands over the frames so far, as a commit if there is a checkpoint. */
+static void start_spooling(struct file_writer *writer, const char *checkpoint)
+{
+    struct buffer spare = writer->spooled.frames;
+    writer->spooled.frames = writer->bundler.frames;
+    writer->bundler.frames = (struct buffer){ spare.data, 0, spare.capacity };
+    writer->spooled.state = writer->bundler.state;
+    char *copy = checkpoint ? xstrdup(checkpoint) : NULL;
+    free(writer->spooled.checkpoint);
+    writer->spooled.checkpoint = copy;
+    start_task(&writer->spooling, spool, after_spooling);
+}
+
+static bool publish(struct file_writer *writer, struct error *err)
+{
+    return publisher_run(&writer->store.publisher, writer->asked.sealed, writer->asked.written, err);
+}
+
+static void after_publishing(struct file_writer *writer)
+{
+    writer->published = writer->asked.sealed;
+}
+
+static void publish_if_due(struct file_writer *writer)
+{
+    bool has_round = writer->written - MAX(writer->asked.written, writer->sealed) >= staging_round;
+    if (writer->publishing.work || (writer->published == writer->sealed && !has_round))
+        return;
+    writer->asked.sealed = writer->sealed;
+    writer->asked.written = has_round ? writer->written : 0;
+    start_task(&writer->publishing, publish, after_publishing);
+}
+
+static void on_roll_time(void *context)
+{
+    struct file_writer *writer = context;
+    writer->is_due = true;
+    advance(writer);
+}
+
+/* A clock that was set back delays no roll by more than the interval. */
+static void time_roll(struct file_writer *writer)
+{
+    const struct spool_state *state = &writer->bundler.state;
+    int64_t interval = options_of(writer)->roll_interval;
+    writer->is_due = false;
+    if (interval == FOREVER || !bundle_is_open(state))
+        timer_stop(writer->roll_timer);
+    else if (!timer_is_running(writer->roll_timer) || writer->timed_bundle != state->sealed)
+        timer_start(writer->roll_timer, MAX(0, MIN(interval, state->bundle.began_at + interval - wall_clock() / 1000)));
+    writer->timed_bundle = state->sealed;
+}
+
+static void start_commit(struct file_writer *writer, const char *checkpoint, bool seals)
+{
+    bool is_due = writer->is_due && writer->timed_bundle == writer->bundler.state.sealed;
+    bool is_live = !writer->bundler.is_remote && file_output_is_live(options_of(writer));
+    writer->awaited = writer->sealed;
+    writer->is_in_commit = false;
+    bundler_commit(&writer->bundler, checkpoint, seals || is_due || is_live);
+    start_spooling(writer, checkpoint);
+    time_roll(writer);
+}
+
+static bool open_store(struct file_writer *writer, struct error *err)
+{
+    const struct destination *destination = &writer->store.publisher.destination;
+    return store_open(&writer->store, writer->asked.key, err) &&
+           (destination->overwrites || publisher_check(&writer->store.publisher, &writer->asked.layout, err));
+}
+
+static void after_opening(struct file_writer *writer)
+{
+    if (writer->step != STEP_OPEN || !writer->step_is_under_way)
+        return;
+    const struct store *store = &writer->store;
+    bundler_restart(&writer->bundler, &store->state);
+    writer->written = store->state.end;
+    writer->sealed = writer->published = store->state.sealed;
+    writer->asked.written = 0;
+    writer->is_sound = true;
+    writer->is_admitted = writer->is_in_commit = false;
+    timer_stop(writer->roll_timer);
+    time_roll(writer);
+    if (store->checkpoint)
+        sink_found_checkpoint(writer->sink, bytes_of(store->checkpoint));
+    answer(writer);
+}
+
+static bool use_schema(struct file_writer *writer, struct schema *schema)
+{
+    struct error err;
+    bool ok = bundler_use_schema(&writer->bundler, schema, &err);
+    if (!ok)
+        fail(writer, &err);
+    return ok;
+}
+
+static void step_open(struct file_writer *writer)
+{
+    if (!is_idle(writer))
+        return;
+    writer->step_is_under_way = true;
+    bundler_restart(&writer->bundler, &(struct spool_state){ 0 });
+    if (!use_schema(writer, NULL))
+        return;
+    free(writer->asked.key);
+    writer->asked.key = xstrdup(writer->key);
+    writer->asked.layout = writer->bundler.plan.layout;
+    start_task(&writer->publishing, open_store, after_opening);
+}
+
+static bool admit(struct file_writer *writer, struct error *err)
+{
+    struct publisher *publisher = &writer->store.publisher;
+    return publisher_check(publisher, &writer->asked.layout, err) &&
+           publisher_announce(publisher, buffer_text(&writer->asked.checkpoint), err);
+}
+
+static void after_admitting(struct file_writer *writer)
+{
+    writer->is_admitted = true;
+}
+
+/* An input that is read anew by each run is always at its beginning, also when only the finish is left to do. */
+static bool starts_replacing(const struct file_writer *writer)
+{
+    return options_of(writer)->overwrite && !writer->is_in_commit && sink_is_at_beginning(writer->sink) &&
+           (writer->step != STEP_FINISH || !writer->bundler.state.has_begun);
+}
+
+/* Whether the step may add to a commit. Before the first, the destination is checked. */
+static bool enter_commit(struct file_writer *writer, struct schema *schema)
+{
+    if ((!writer->is_admitted && !is_idle(writer)) || !use_schema(writer, schema))
+        return false;
+    if (!writer->is_admitted) {
+        writer->asked.layout = writer->bundler.plan.layout;
+        writer->asked.layout.replaces = starts_replacing(writer) || writer->bundler.state.bundle.replaces;
+        writer->asked.checkpoint.size = 0;
+        sink_append_checkpoint(writer->sink, &writer->asked.checkpoint);
+        start_task(&writer->publishing, admit, after_admitting);
+        return false;
+    }
+    if (starts_replacing(writer))
+        bundler_replace(&writer->bundler);
+    writer->is_in_commit = writer->step_is_under_way = true;
+    return true;
+}
+
+static void encode_rows(struct file_writer *writer, const struct rows *rows)
+{
+    struct bundler *bundler = &writer->bundler;
+    bool has_marks = sink_gets_marked_waves(writer->sink);
+    struct error err;
+    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+        if (row->kind == ROW_DATA && !bundler_add_row(bundler, row->values, &err))
+            sink_reject(writer->sink, row, &err);
+        if (row->kind == ROW_WINDOW || !has_marks)
+            bundler_end_wave(bundler);
+    }
+    if (bundler->gathered >= flush_size)
+        bundler_flush(bundler);
+}
+
+static void step_write(struct file_writer *writer)
+{
+    if (!writer->step_is_under_way) {
+        if (!enter_commit(writer, writer->rows->schema))
+            return;
+        encode_rows(writer, writer->rows);
+    }
+    if (writer->bundler.frames.size >= flush_size && !writer->spooling.work)
+        start_spooling(writer, NULL);
+    if (writer->bundler.frames.size < max_waiting_frames)
+        answer(writer);
+}
+
+/* Publishing may fall one commit behind, and no more. */
+static void step_commit(struct file_writer *writer)
+{
+    if (writer->spooling.work)
+        return;
+    if (!writer->step_is_under_way && enter_commit(writer, sink_schema(writer->sink)))
+        start_commit(writer, writer->checkpoint, false);
+    else if (writer->step_is_under_way && (writer->sealed == writer->awaited || writer->published >= writer->awaited))
+        answer(writer);
+}
+
+static bool drain(struct file_writer *writer, struct error *err)
+{
+    return store_drain(&writer->store, err);
+}
+
+static void after_finishing(struct file_writer *writer)
+{
+    writer->published = writer->sealed;
+    if (writer->step == STEP_FINISH)
+        answer(writer);
+}
+
+static void step_finish(struct file_writer *writer)
+{
+    if (!is_idle(writer))
+        return;
+    if (writer->step_is_under_way) {
+        start_task(&writer->publishing, drain, after_finishing);
+    } else if (enter_commit(writer, sink_schema(writer->sink))) {
+        struct buffer checkpoint = { 0 };
+        sink_append_checkpoint(writer->sink, &checkpoint);
+        start_commit(writer, buffer_text(&checkpoint), true);
+        buffer_free(&checkpoint);
+    }
+}
+
+static void free_writer(struct file_writer *writer)
+{
+    struct file_system *files = writer->store.publisher.destination.files;
+    store_free(&writer->store);
+    if (files->type->free)
+        files->type->free(files);
+    bundler_free(&writer->bundler);
+    timer_free(writer->roll_timer);
+    buffer_free(&writer->spooled.frames);
+    buffer_free(&writer->asked.checkpoint);
+    free(writer->spooled.checkpoint);
+    free(writer->asked.key);
+    free(writer->key);
+    arena_free(&writer->settings);
+    free(writer);
+}
+
+static void step_close(struct file_writer *writer)
+{
+    if (!is_idle(writer))
+        return;
+    if (!writer->is_sound) {
+        free_writer(writer);
+        return;
+    }
+    writer->is_sound = false;
+    start_task(&writer->publishing, drain, NULL);
+}
+
+static void advance(struct file_writer *writer)
+{
+    if (writer->step == STEP_CLOSE)
+        step_close(writer);
+    else if (writer->step == STEP_OPEN)
+        step_open(writer);
+    else if (writer->is_sound) {
+        if (writer->step == STEP_WRITE)
+            step_write(writer);
+        else if (writer->step == STEP_COMMIT)
+            step_commit(writer);
+        else if (writer->step == STEP_FINISH)
+            step_finish(writer);
+        if (writer->step == STEP_NONE && writer->is_due && !writer->is_in_commit && !writer->spooling.work)
+            start_commit(writer, writer->store.checkpoint, true);
+        if (writer->is_sound)
+            publish_if_due(writer);
+    }
+}
+
+static struct file_writer *writer_of(struct sink *sink)
+{
+    return CONTAINER_OF(sink, struct file_sink, base)->writer;
+}
+
+static void take_step(struct file_writer *writer, enum step step)
+{
+    writer->step = step;
+    writer->step_is_under_way = false;
+    advance(writer);
+}
+
+void file_sink_open(struct sink *sink, const char *key)
+{
+    struct file_writer *writer = writer_of(sink);
+    free(writer->key);
+    writer->key = xstrdup(key);
+    writer->is_sound = false;
+    take_step(writer, STEP_OPEN);
+}
+
+void file_sink_write(struct sink *sink, const struct rows *rows)
+{
+    writer_of(sink)->rows = rows;
+    take_step(writer_of(sink), STEP_WRITE);
+}
+
+void file_sink_commit(struct sink *sink, const char *checkpoint)
+{
+    writer_of(sink)->checkpoint = checkpoint;
+    take_step(writer_of(sink), STEP_COMMIT);
+}
+
+void file_sink_finish(struct sink *sink)
+{
+    take_step(writer_of(sink), STEP_FINISH);
+}
+
+void file_sink_destroy(struct sink *sink)
+{
+    struct file_writer *writer = writer_of(sink);
+    writer->sink = NULL;
+    timer_stop(writer->roll_timer);
+    take_step(writer, STEP_CLOSE);
+}
+
+/* Keeps a name to what is safe in a path, and from being hidden. */
+static const char *plain_name(struct arena *arena, char *name)
+{
+    for (char *at = name; *at; at++)
+        if (!is_identifier_character(*at) && (*at != '-' || at == name))
+            *at = '_';
+    return *name == '_' ? arena_format(arena, "part%s", name) : name;
+}
+
+static struct publisher publisher_for(const struct sink *sink, struct file_system *files, struct arena *arena)
+{
+    const struct file_output_options *options = sink->options;
+    const char *target = file_output_target(options);
+    const char *place = arena_format(arena, "%s\n%s\n%s", sink->config->name, sink->config->type->name, target);
+    return (struct publisher){
+        .destination = {
+            .files = files,
+            .path = arena_copy(arena, bytes_of(target)),
+            .generated_stem = plain_name(arena, arena_format(arena, "%.80s-%.80s", sink->job->name, sink->config->name)),
+            .appends = options->append_if_exists,
+            .overwrites = options->overwrite,
+            .is_folder = file_output_names_files(options),
+            .is_merge_folder = options->merge_file_path != NULL,
+        },
+        .state_folder = arena_format(arena, "%s/files-%016" PRIx64, sink->job->state_dir, XXH64(place, strlen(place), 0)),
+        .leaves_trace = options->append_if_exists || source_is_endless(&sink->job->source),
+    };
+}
+
+void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder)
+{
+    struct file_writer *writer = CONTAINER_OF(sink, struct file_sink, base)->writer = NEW(struct file_writer);
+    writer->sink = sink;
+    writer->subject = arena_copy(&writer->settings, bytes_of(sink->subject));
+    writer->bundler = (struct bundler){ sink->options, file_system_is_remote(files) };
+    writer->roll_timer = timer_new(on_roll_time, writer);
+    writer->spooling.writer = writer->publishing.writer = writer;
+    writer->store.publisher = publisher_for(sink, files, &writer->settings);
+    if (record_folder)
+        writer->store.publisher.record_folder = arena_copy(&writer->settings, bytes_of(record_folder));
+    store_init(&writer->store);
+}
+
+bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
+{
+    struct row_plan plan = { 0 };
+    bool possible = row_plan_make(&plan, options, false, schema, err);
+    row_plan_free(&plan);
+    return possible;
+}
+
+bool file_output_is_live(const struct file_output_options *options)
+{
+    return !file_output_rolls(options) && options->merge_type == NO_MERGE;
+}
