@@ -1,7 +1,7 @@
 # `make` builds build/wavegate. SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
 
 VERSION   := 0.1.0
-LIBRARIES := libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib openssl libcurl
+LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib openssl libcurl
 
 CFLAGS ?= -O2 -g
 ifdef SANITIZE
@@ -52,6 +52,8 @@ $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(call objects,gateway/admin/web.c): gateway/admin/page.html
 
 $(BUILD)/unit/support.a: $(call objects,$(UNIT_SUPPORT))
 	@mkdir -p $(@D)

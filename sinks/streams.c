@@ -355,6 +355,11 @@ static const char *promise(const void *untyped)
            "buffered";
 }
 
+static bool keeps_first_schema(const void *options)
+{
+    return streams_output_uses_row_schema(options);
+}
+
 static void report(struct sink *sink, json_t *counters)
 {
     struct streams_sink *self = streams_of(sink);
@@ -372,6 +377,7 @@ const struct sink_type streams_sink_type = {
     .target = target,
     .promise = promise,
     .review = streams_output_review,
+    .keeps_first_schema = keeps_first_schema,
     .forgetful = true,
     .size = sizeof(struct streams_sink),
     .create = create,

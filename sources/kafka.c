@@ -300,9 +300,13 @@ static void report(struct source *base, json_t *counters)
 {
     struct kafka_source *source = kafka_source_of(base);
     json_object_set_new(counters, "tombstones", json_integer((json_int_t)source->tombstones));
-    if (source->consumer)
-        json_object_set_new(counters, "lag",
-                            json_integer(kafka_consumer_lag(source->consumer, current_position(source))));
+    if (!source->consumer)
+        return;
+    int64_t silence = kafka_consumer_silence(source->consumer);
+    json_object_set_new(counters, "lag", json_integer(kafka_consumer_lag(source->consumer, current_position(source))));
+    json_object_set_new(counters, "poll_age_seconds", json_real((double)silence / SECOND));
+    if (silence > KAFKA_SURVEY_INTERVAL + 2 * KAFKA_REQUEST_TIMEOUT)
+        json_object_set_new(counters, "problem", json_string("the brokers have stopped answering"));
 }
 
 static void create(struct source *base)

@@ -16,12 +16,12 @@ struct streams_source_options {
 
 static const struct option_spec option_specs[] = {
     { NULL, OPTION_GROUP, AT(link), .group = link_option_specs },
-    { "data_receive_timeout", OPTION_DURATION, AT(data_receive_timeout), .fallback = "15",
+    { "data_receive_timeout", OPTION_DURATION, AT(data_receive_timeout), .fallback = "15", .live = true,
       .help = "Fail the job if no byte arrives for this long while connected and reading; 0 is off. The link stays "
               "open meanwhile." },
-    { "journal_max_size", OPTION_SIZE, AT(journal_max_size), .fallback = "4GiB", .min = "1MiB",
+    { "journal_max_size", OPTION_SIZE, AT(journal_max_size), .fallback = "4GiB", .min = "1MiB", .live = true,
       .help = "Reading pauses while the journal holds this much." },
-    { "finish_on_final", OPTION_BOOLEAN, AT(finish_on_final), .fallback = "true",
+    { "finish_on_final", OPTION_BOOLEAN, AT(finish_on_final), .fallback = "true", .live = true,
       .help = "Finish the job when the connection ends right after a final punctuation. False suits applications that "
               "send watermarks." },
     { 0 },
@@ -234,9 +234,18 @@ static void start_intake(struct source *source)
     pace(self);
 }
 
+static void retune(struct source *source)
+{
+    struct streams_source *self = streams_of(source);
+    journalled_set_max_size(source, self->options->journal_max_size);
+    link_retune(self->link);
+    pace(self);
+}
+
 static void report(struct source *source, json_t *counters)
 {
     link_report(streams_of(source)->link, counters);
+    journalled_report(source, counters);
 }
 
 /* An application may send a final punctuation, but nothing says that it will. */
@@ -257,6 +266,7 @@ const struct source_type streams_source_type = {
     .destroy = destroy,
     .open = open_source,
     .start_intake = start_intake,
+    .retune = retune,
     .report = report,
     JOURNALLED_SOURCE_OPERATIONS,
 };

@@ -99,6 +99,7 @@ struct config *load_config_or_log(const char *path)
 {
     struct error err;
     struct config *config = config_load(path, &err);
+    log_set_format(config ? config->log_format : LOG_FORMAT_TEXT);
     if (config)
         log_set_level(config->log_level);
     else

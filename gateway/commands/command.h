@@ -34,6 +34,9 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command check_command;
+extern const struct command status_command;
+extern const struct command reload_command;
+extern const struct command tap_command;
 extern const struct command reset_command;
 extern const struct command resume_command;
 extern const struct command rejects_command;
@@ -49,7 +52,7 @@ void command_synopsis(const struct command *command, struct buffer *out);
 /* Prints the problem and where to find help. `command` may be NULL. Returns EX_USAGE. */
 int usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 
-/* Loads a configuration and applies its log level, or logs what is wrong with it. */
+/* Loads a configuration and applies its log options, or logs what is wrong with it. */
 MUST_CHECK struct config *load_config_or_log(const char *path);
 
 typedef int job_action_fn(const struct invocation *invocation, const struct config *config,

@@ -10,8 +10,8 @@
 #include "gateway/core/spelling.h"
 
 static const struct command *const commands[] = {
-    &run_command,     &check_command,   &reset_command, &resume_command,
-    &rejects_command, &options_command, &demo_command,  NULL,
+    &run_command,    &check_command,   &status_command,  &reload_command, &tap_command, &reset_command,
+    &resume_command, &rejects_command, &options_command, &demo_command,   NULL,
 };
 
 static void print_overview(FILE *out)

@@ -6,7 +6,7 @@
 
 enum { SERVICE_FLAG };
 
-static int serve(const struct config *config, bool persistent)
+static int serve(struct config *config, bool persistent)
 {
     struct error err;
     if (!process_begin(config->state_dir, &err)) {
@@ -14,8 +14,13 @@ static int serve(const struct config *config, bool persistent)
         return EXIT_FAILURE;
     }
     struct service *service = service_new(config, persistent);
-    log_info(NULL, "wavegate %s runs %s, with its state in %s", WAVEGATE_VERSION, config->path, config->state_dir);
-    int status = service_run(service);
+    int status = EXIT_FAILURE;
+    if (service_listen(service, &err)) {
+        log_info(NULL, "wavegate %s runs %s, with its state in %s", WAVEGATE_VERSION, config->path, config->state_dir);
+        status = service_run(service);
+    } else {
+        log_error(NULL, "%s", err.text);
+    }
     service_free(service);
     process_end(status);
     return status;
@@ -36,6 +41,6 @@ const struct command run_command = {
     .flags = { [SERVICE_FLAG] = { "service", NULL, "start a failed job again even when no other is running" } },
     .summary = "run the jobs",
     .help = "Runs the jobs in CONFIG, and ends when none is running. Each continues from where its outputs stand.\n"
-            "SIGTERM or Ctrl-C stops them cleanly within 10 seconds.",
+            "SIGHUP reloads CONFIG. SIGTERM or Ctrl-C stops the jobs cleanly within 10 seconds.",
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "gateway/config/config.h"
 
+#include "gateway/config/change.h"
 #include "gateway/config/section.h"
 #include "gateway/config/tables.h"
 #include "gateway/core/files.h"
@@ -13,6 +14,7 @@ enum { MAX_NAME_LENGTH = 64, MAX_TYPES = 16, DEFAULT_MAX_DELAY = 100 };
 struct loaded_config {
     struct config config;
     struct config_file file;
+    unsigned references;
 };
 
 /* The `type` of a source or an output, which picks the table for its other options. */
@@ -147,6 +149,7 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
     struct section section;
     if (!enter_named(jobs, index, "job", &section, err))
         return false;
+    job->owner = config;
     job->name = jobs->node->entries[index].key;
     job->state_dir = arena_format(section_arena(jobs), "%s/%s", config->state_dir, job->name);
     job->reject_file_path = arena_format(section_arena(jobs), "%s/rejects.jsonl", job->state_dir);
@@ -154,7 +157,10 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
     if (!section_read(&section, err))
         return false;
     settle_waves(&section, job);
-    return read_source(&section, job, err) && read_outputs(&section, job, err);
+    if (!read_source(&section, job, err) || !read_outputs(&section, job, err))
+        return false;
+    change_take_digests(job);
+    return true;
 }
 
 static bool read_jobs(const struct section *top, struct config *config, struct error *err)
@@ -191,38 +197,76 @@ static bool find_folder(struct config_file *file, struct error *err)
     return file->folder;
 }
 
-static bool read_config(struct config_file *file, struct config *config, struct error *err)
+static bool enter_top(struct config_file *file, struct config *config, struct section *top, struct error *err)
 {
     const struct node *root = document_load(file->path, &file->arena, err);
     if (!root || !find_folder(file, err))
         return false;
-    struct section top = { file, NULL, "the top level", "", root, 1, { { top_level_options, config } } };
+    *top = (struct section){ file, NULL, "the top level", "", root, 1, { { top_level_options, config } } };
     if (root->kind != NODE_MAPPING)
-        return section_error(&top, NULL, err, "expected a mapping with the key jobs, found %s", node_shape(root));
+        return section_error(top, NULL, err, "expected a mapping with the key jobs, found %s", node_shape(root));
     config->path = file->path;
     config->state_dir = default_state_dir(file);
-    return section_read(&top, err) && read_jobs(&top, config, err);
+    return true;
+}
+
+char *config_find_state_dir(const char *path, struct error *err)
+{
+    struct config_file file = { path };
+    struct config config = { 0 };
+    struct section top;
+    bool found = enter_top(&file, &config, &top, err) &&
+                 section_read_option(&top, &top_level_options[0], (void *)&config.state_dir, err);
+    char *state_dir = found ? xstrdup(config.state_dir) : NULL;
+    config_file_free(&file);
+    return state_dir;
 }
 
 struct config *config_load(const char *path, struct error *err)
 {
     struct loaded_config *loaded = NEW(struct loaded_config);
     loaded->file.path = arena_copy(&loaded->file.arena, bytes_of(path));
-    if (read_config(&loaded->file, &loaded->config, err))
+    loaded->references = 1;
+    struct section top;
+    if (enter_top(&loaded->file, &loaded->config, &top, err) && section_read(&top, err) &&
+        read_jobs(&top, &loaded->config, err))
         return &loaded->config;
     config_free(&loaded->config);
     return NULL;
 }
 
+static struct loaded_config *loaded_of(struct config *config)
+{
+    return CONTAINER_OF(config, struct loaded_config, config);
+}
+
 void config_free(struct config *config)
 {
-    if (!config)
+    if (!config || --loaded_of(config)->references)
         return;
     for (size_t i = 0; i < config->job_count; i++)
         json_decref(config->jobs[i].rules);
-    struct loaded_config *loaded = CONTAINER_OF(config, struct loaded_config, config);
-    config_file_free(&loaded->file);
-    free(loaded);
+    config_file_free(&loaded_of(config)->file);
+    free(loaded_of(config));
+}
+
+struct config *config_retain(struct config *config)
+{
+    loaded_of(config)->references++;
+    return config;
+}
+
+static void free_unused(void *config)
+{
+    config_free(config);
+}
+
+void config_release(struct config *config)
+{
+    if (loaded_of(config)->references > 1)
+        config_free(config);
+    else
+        loop_when_settled(free_unused, config);
 }
 
 bool check_waves_can_end(const struct job_config *job, bool has_end, bool has_windows, const struct section *section,

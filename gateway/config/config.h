@@ -1,4 +1,5 @@
-/* A configuration file, parsed and checked. It never changes, and outlives the jobs that run from it. */
+/* A configuration file, parsed and checked. It outlives the jobs that run from it, and never changes but for the
+ * options marked `live` of a source or sink that a reload has kept. */
 #pragma once
 
 #include "gateway/config/option.h"
@@ -13,6 +14,7 @@ struct source_config {
     struct schema *schema; /* or NULL */
     int64_t max_tuple_size;
     struct source_rules written_rules;
+    uint64_t digest; /* a reload keeps the source while this is the same */
 };
 
 struct output_config {
@@ -24,6 +26,7 @@ struct output_config {
     struct schema *schema;                  /* of its rows; NULL if the source has yet to tell */
     const char *losses; /* a line for each, from the type's `review`; NULL if the schema is not known */
     struct output_rules written_rules;
+    uint64_t digest; /* a reload keeps the sink while this is the same */
 };
 
 /* Makes a job the replay of another's rejects. */
@@ -48,19 +51,32 @@ struct job_config {
     struct job_rules written_rules;
     json_t *rules;                      /* those of the source, the job and its outputs, for transform_new */
     const struct replay_config *replay; /* or NULL */
+    uint64_t digest;                    /* of all that is configured */
+    struct config *owner;
 };
 
 struct config {
     const char *path;
     const char *state_dir;
+    struct address admin_listen; /* the host is NULL if it is off */
     enum log_level log_level;
+    enum log_format log_format;
     struct job_config *jobs;
     size_t job_count;
 };
 
-/* The error starts with the file and line. */
+/* The error starts with the file and line. Any thread may call it. */
 MUST_CHECK struct config *config_load(const char *path, struct error *err);
+
+/* Gives up the loader's reference. Accepts NULL. */
 void config_free(struct config *config);
+
+/* For the loop's thread. After the last release, the configuration lasts while any cleaning up holds the loop. */
+struct config *config_retain(struct config *config);
+void config_release(struct config *config);
+
+/* Reads only `state_dir`, so it needs none of the jobs' secrets. The caller frees it. */
+MUST_CHECK char *config_find_state_dir(const char *path, struct error *err);
 
 /* For a source's `check`: refuses marked waves that could never end. `has_end` says that the input can end, and
  * `has_windows` that it can carry window punctuations. */

@@ -53,7 +53,7 @@ struct option_spec {
     const char *endless; /* a word that a duration may be instead, such as "forever", which stores FOREVER */
     bool required;
     bool secret;                /* never shown, not even in an error about it */
-    bool live;                  /* a number or boolean that a reload changes in place, so that the connection stays */
+    bool live;                  /* a reload changes it without a new connection; an adapter's is a number or boolean */
     bool names_file;            /* such as a certificate: a reload counts new contents as a new value */
     const char *const *choices; /* then NULL */
     const struct option_spec *group;

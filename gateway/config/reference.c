@@ -25,6 +25,7 @@ static void write_row(const struct option_spec *spec, const char *prefix, struct
             buffer_append_byte(page, '\\');
         buffer_append_byte(page, *letter);
     }
+    buffer_append_text(page, spec->live ? " A reload changes it on the open connection." : "");
     buffer_append_text(page, spec->secret ? " Never shown. |\n" : " |\n");
 }
 

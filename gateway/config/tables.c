@@ -1,13 +1,19 @@
 #include "gateway/config/tables.h"
 
-static const char *const wave_mark_names[] = { "no", "record_count", "window_punctuations", "end_of_input", NULL };
+const char *const wave_mark_names[] = { "no", "record_count", "window_punctuations", "end_of_input", NULL };
 
+/* config_find_state_dir reads the first. */
 const struct option_spec top_level_options[] = {
     { "state_dir", OPTION_PATH, offsetof(struct config, state_dir),
       .help = "The folder for journals, positions and rejects. The default is `$STATE_DIRECTORY`, else "
               "`wavegate-state` beside the configuration file." },
+    { "admin_listen", OPTION_ADDRESS, offsetof(struct config, admin_listen),
+      .help = "Where to serve the read-only page, `/metrics` and `/healthz`, such as `127.0.0.1:9464`. It is plain "
+              "HTTP with no password, and off unless set." },
     { "log_level", OPTION_CHOICE, offsetof(struct config, log_level), .fallback = "info", .choices = log_level_names,
       .help = "The least serious kind of event that is logged." },
+    { "log_format", OPTION_CHOICE, offsetof(struct config, log_format), .fallback = "text", .choices = log_format_names,
+      .help = "With `json`, each line of the log is an object with `time`, `level`, `subject` and `message`." },
     { "jobs", OPTION_SECTION, .required = true, .help = "Each job, under its name." },
     { 0 },
 };
@@ -48,7 +54,7 @@ const struct option_spec any_source_options[] = {
       .help = "The type of the rows that arrive, such as `tuple<int64 id, rstring note>`." },
     { "max_tuple_size", OPTION_SIZE, offsetof(struct source_config, max_tuple_size), .fallback = "16MiB", .min = "1",
       .max = "1GiB", .help = "A larger row is refused." },
-    { .offset = offsetof(struct source_config, written_rules), .group = source_rule_options },
+    { .offset = offsetof(struct source_config, written_rules), .group = source_rule_options, .live = true },
     { 0 },
 };
 

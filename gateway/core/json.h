@@ -7,6 +7,7 @@
 
 /* A member of an object, or 0 or "" if it is absent. The object may be NULL. */
 int64_t json_integer_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);
 const char *json_text_at(const json_t *object, const char *key);
 
 /* A new string of any text: if it is not UTF-8, its bytes outside ASCII become '?'. */

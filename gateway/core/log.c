@@ -2,17 +2,37 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "codec/base/buffer.h"
+#include "gateway/core/json.h"
 
 const char *const log_level_names[] = { "debug", "info", "warning", "error", NULL };
 
-static enum log_level threshold = LOG_LEVEL_INFO;
+const char *const log_format_names[] = { "text", "json", NULL };
+static const char *const journal_priorities[] = { SD_DEBUG, SD_INFO, SD_WARNING, SD_ERR };
+
+static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
+static _Atomic enum log_format line_format;
+static _Atomic bool goes_to_journal;
 
 void log_set_level(enum log_level level)
 {
     threshold = level;
+}
+
+void log_set_format(enum log_format format)
+{
+    line_format = format;
+    const char *journal = getenv("JOURNAL_STREAM");
+    struct stat status;
+    if (!journal || fstat(STDERR_FILENO, &status) != 0)
+        return;
+    char *ours = xformat("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    goes_to_journal = strcmp(journal, ours) == 0;
+    free(ours);
 }
 
 static void append_time(struct buffer *line)
@@ -24,7 +44,7 @@ static void append_time(struct buffer *line)
     buffer_printf(line, ".%03ldZ", now.tv_nsec / 1000000);
 }
 
-static void append_escaped(struct buffer *line, const char *text)
+void log_escape(const char *text, struct buffer *line)
 {
     for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
         if (*byte < ' ' || *byte == 0x7f)
@@ -32,6 +52,31 @@ static void append_escaped(struct buffer *line, const char *text)
         else
             buffer_append_byte(line, (char)*byte);
     }
+}
+
+static void append_text(struct buffer *line, enum log_level level, const char *subject, const char *message)
+{
+    if (!goes_to_journal) {
+        append_time(line);
+        buffer_printf(line, " %s: ", log_level_names[level]);
+    }
+    if (subject) {
+        log_escape(subject, line);
+        buffer_append_text(line, ": ");
+    }
+    log_escape(message, line);
+}
+
+static void append_json(struct buffer *line, enum log_level level, const char *subject, const char *message)
+{
+    struct buffer time = { 0 };
+    append_time(&time);
+    json_t *event =
+        allocated(json_pack("{s:s, s:s, s:o*, s:o}", "time", buffer_text(&time), "level", log_level_names[level],
+                            "subject", subject ? json_of_text(subject) : NULL, "message", json_of_text(message)));
+    json_append(event, line);
+    json_decref(event);
+    buffer_free(&time);
 }
 
 void log_line(enum log_level level, const char *subject, const char *format, ...)
@@ -45,13 +90,9 @@ void log_line(enum log_level level, const char *subject, const char *format, ...
     va_end(arguments);
 
     struct buffer line = { 0 };
-    append_time(&line);
-    buffer_printf(&line, " %s: ", log_level_names[level]);
-    if (subject) {
-        append_escaped(&line, subject);
-        buffer_append_text(&line, ": ");
-    }
-    append_escaped(&line, message);
+    if (goes_to_journal)
+        buffer_append_text(&line, journal_priorities[level]);
+    (line_format == LOG_FORMAT_JSON ? append_json : append_text)(&line, level, subject, message);
     buffer_append_byte(&line, '\n');
     fwrite(line.data, 1, line.size, stderr);
     buffer_free(&line);

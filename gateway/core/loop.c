@@ -9,6 +9,12 @@
 static struct event_base *base;
 static unsigned holds;
 
+static struct deferred {
+    struct deferred *next;
+    void (*act)(void *context);
+    void *context;
+} * deferred;
+
 struct timer {
     struct event *event;
     timer_fn *fire;
@@ -51,9 +57,28 @@ void loop_hold(void)
     holds++;
 }
 
+static void act_if_settled(void)
+{
+    while (!holds && deferred) {
+        struct deferred first = *deferred;
+        free(deferred);
+        deferred = first.next;
+        first.act(first.context);
+    }
+}
+
 void loop_release(void)
 {
     holds--;
+    act_if_settled();
+}
+
+void loop_when_settled(void (*act)(void *context), void *context)
+{
+    struct deferred *added = NEW(struct deferred);
+    *added = (struct deferred){ deferred, act, context };
+    deferred = added;
+    act_if_settled();
 }
 
 static void do_nothing(void *context)

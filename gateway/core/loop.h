@@ -22,6 +22,9 @@ void loop_hold(void);
 void loop_release(void);
 bool loop_settle(int64_t limit);
 
+/* Calls `act` as soon as nothing holds the loop, which may be at once. */
+void loop_when_settled(void (*act)(void *context), void *context);
+
 /* Milliseconds on a clock that never jumps. */
 int64_t loop_now(void);
 

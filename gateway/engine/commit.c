@@ -34,6 +34,7 @@ void commit_open(struct job *job, const char *only)
     }
     job->commit_is_open = true;
     job->is_catching_up = false;
+    job->history.waves_in_commit = 0;
     job->commit_opened_at = loop_now();
 }
 
@@ -81,6 +82,7 @@ void step_syncing(struct job *job)
 static void settle(struct job *job, uint64_t rows)
 {
     job->commit_count++;
+    history_note_commit(&job->history, job->commit_opened_at, rows);
     job->next_idle_commit_at = job->commit_opened_at + (rows >= heavy_rows ? heavy_spacing : light_spacing);
     retry_succeeded(&job->source_retry, job->source_subject);
     json_t *marks = json_array_size(record_get(job, "cuts")) ? NULL : rejects_settle(job->rejects, false);

@@ -8,6 +8,8 @@
  *   flow.c      moving rows: feed.c -> router.c -> output.c
  *   commit.c    making them durable
  *   record.c    what the ledger says
+ *   reconfigure.c  taking a new configuration
+ *   report.c    what the status says
  */
 #pragma once
 
@@ -15,6 +17,7 @@
 #include "gateway/engine/feed.h"
 #include "gateway/engine/job.h"
 #include "gateway/engine/ledger.h"
+#include "gateway/engine/tap.h"
 #include "gateway/rejects/rejects.h"
 
 /* Each with what it waits for. */
@@ -52,6 +55,7 @@ struct job {
     char *subject;
     job_ended_fn *ended;
     void *context;
+    const struct job_config *next_config; /* while a reload waits for a wave's end */
 
     enum job_phase phase;
     enum job_phase after_noting;
@@ -59,6 +63,7 @@ struct job {
     int64_t turn_at;
 
     struct source *source;
+    struct config *source_origin; /* the configuration that its options are in */
     char *source_subject;
     char *identity; /* the source's; NULL until it has opened */
     enum source_state source_state;
@@ -92,6 +97,8 @@ struct job {
     int64_t next_idle_commit_at;
     uint64_t commit_count;
     uint64_t most_rows_read;
+    struct history history;
+    struct tap_list taps;
 
     bool is_resetting;
     enum source_edge reset_edge;
@@ -100,6 +107,7 @@ struct job {
     bool has_failed;
     int64_t drain_until; /* once stopping or failing, reading goes on until then */
     int64_t give_up_at;
+    int64_t reconfigured_at;
     int64_t revive_intake_at;
     enum job_outcome outcome;
 };
@@ -115,6 +123,9 @@ void job_wake(struct job *job);
 /* Each step that waits for a time says so anew. */
 void job_wake_at(struct job *job, int64_t time);
 
+/* Whether `time` has come; if not, the job is woken when it does. */
+bool job_is_due(struct job *job, int64_t time);
+
 void job_end(struct job *job, enum job_outcome outcome);
 
 /* Logs the cause. However the job ends from here, it has failed. */
@@ -123,11 +134,18 @@ void job_fail(struct job *job, const struct error *err);
 
 static inline bool job_is_winding_down(const struct job *job)
 {
-    return job->is_stopping || job->has_failed;
+    return job->is_stopping || job->has_failed || job->next_config;
 }
 
 bool any_output_is(const struct job *job, enum output_state state);
 bool any_output_is_busy(const struct job *job);
+
+void job_create_source(struct job *job);
+void job_destroy_source(struct job *job);
+
+/* The parts that are built from the configuration, the source and the outputs. */
+void job_init_parts(struct job *job);
+void job_free_parts(struct job *job);
 
 /* recovery.c */
 
@@ -189,6 +207,26 @@ void record_save(struct job *job);
 /* Saves the ledger, and goes on with `phase` once it is durable. */
 void record_save_then(struct job *job, enum job_phase phase);
 void record_on_idle(void *context);
+
+/* reconfigure.c */
+
+/* Whether the job, which is ending, will go on with this output's sink. */
+bool output_outlasts_end(const struct output *output);
+
+/* Shuts the outputs that keep a reload waiting, so that the commit goes on as in an outage. If it is the source or a
+ * file that does, ends the job. */
+void abandon_what_is_dead(struct job *job);
+
+/* Starts a job that has ended on `next_config`. */
+void switch_configuration(struct job *job);
+
+/* summary.c */
+
+/* Rows that the gateway has read or taken in, and that the output has not committed. */
+uint64_t pending_rows(struct job *job, const struct output *output);
+
+/* The source's own counters, as a new object. */
+json_t *source_counters(struct job *job);
 
 /* reset.c */
 

@@ -70,6 +70,7 @@ void feed_start(struct feed *feed, enum feed_mode mode, const struct checkpoint 
     feed->rows_read = feed->rows_taken = from->rows;
     feed->wave_rows = mark_of(feed) == MARK_NO ? 0 : from->wave_rows;
     feed->wave_deadline = feed->wave_rows ? deadline_from_now(feed) : FOREVER;
+    feed->wave_opened_at = feed->wave_rows ? loop_now() : 0;
     feed->found_wave_end = !feed->wave_rows;
     if (!feed->source->job->source.type->seek(feed->source, from->position, until ? until->position : NULL, &feed->err))
         feed->result = FEED_FAILED;
@@ -80,6 +81,7 @@ static void reach_boundary(struct feed *feed)
 {
     feed->ready = feed->held;
     feed->wave_rows = 0;
+    feed->wave_opened_at = 0;
     feed->wave_deadline = FOREVER;
     feed->found_wave_end = true;
     if (feed->aborts->enabled)
@@ -136,8 +138,10 @@ static void survey(struct feed *feed, struct batch *batch)
         if (row->ends_wave || !feed->wave_rows)
             reach_boundary(feed);
     }
-    if (feed->wave_rows && feed->wave_deadline == FOREVER)
+    if (feed->wave_rows && !feed->wave_opened_at) {
+        feed->wave_opened_at = loop_now();
         feed->wave_deadline = deadline_from_now(feed);
+    }
     if (feed->mode == FEED_REPLAYING)
         feed->ready = feed->held;
 }

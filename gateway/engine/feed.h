@@ -37,7 +37,7 @@ struct feed {
 
     uint64_t rows_read, rows_taken; /* since the job began */
     uint64_t wave_rows;             /* in the open wave */
-    int64_t wave_deadline;
+    int64_t wave_opened_at, wave_deadline;
     bool found_wave_end; /* while scouting */
     bool at_final;       /* the last row taken ended the input */
 

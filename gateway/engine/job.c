@@ -8,6 +8,7 @@
 
 static const int64_t drain_time = SECOND;
 static const int64_t stop_time = 5 * SECOND;
+static const int64_t rejects_poll = 10;
 static const int64_t revive_intake_after = 5 * SECOND;
 
 static void (*const steps[])(struct job *job) = {
@@ -35,8 +36,7 @@ void job_enter(struct job *job, enum job_phase phase)
     job_wake(job);
 }
 
-/* Whether `time` has come; if not, the job is woken when it does. */
-static bool is_due(struct job *job, int64_t time)
+bool job_is_due(struct job *job, int64_t time)
 {
     if (loop_now() >= time)
         return true;
@@ -57,11 +57,13 @@ static void on_turn(void *context)
     struct job *job = context;
     job->turn_at = FOREVER;
     if (job->phase != PHASE_IDLE && job->phase != PHASE_ENDING) {
-        if (is_due(job, job->note_at))
+        if (job_is_due(job, job->note_at))
             record_save(job);
-        if (is_due(job, job->revive_intake_at))
+        if (job_is_due(job, job->revive_intake_at))
             revive_intake(job);
-        if (is_due(job, job->give_up_at))
+        if (job->next_config)
+            abandon_what_is_dead(job);
+        if (job_is_due(job, job->give_up_at))
             job_end(job, JOB_STOPPED);
     }
     steps[job->phase](job);
@@ -76,7 +78,8 @@ void job_end(struct job *job, enum job_outcome outcome)
     job->outcome = outcome == JOB_STOPPED && job->has_failed ? JOB_FAILED : outcome;
     job->commit_is_open = false;
     FOR_EACH_OUTPUT (output, job)
-        output_shut(output);
+        if (!output_outlasts_end(output))
+            output_shut(output);
     feed_free(&job->feed);
     if (job->note_at != FOREVER)
         record_save(job);
@@ -87,14 +90,24 @@ void step_ending(struct job *job)
 {
     if (ledger_is_busy(&job->ledger))
         return;
-    job->phase = PHASE_IDLE;
-    job->ended(job, job->outcome, job->context);
+    if (!job->next_config || job->is_stopping || job->outcome == JOB_FINISHED) {
+        job->phase = PHASE_IDLE;
+        job->ended(job, job->outcome, job->context);
+    } else if (rejects_are_being_written(job->rejects)) { /* the next start must find them in the file */
+        job_wake_at(job, loop_now() + rejects_poll);
+    } else {
+        switch_configuration(job);
+        job->ended(job, JOB_RELOADED, job->context);
+    }
 }
 
 void job_note_failure(struct job *job, const char *subject, const struct error *err)
 {
     log_error(subject, "%s%s%s%s", err->column[0] ? "column " : "", err->column, err->column[0] ? ": " : "", err->text);
     job->has_failed = true;
+    last_error_set(&job->history.failure, err);
+    if (subject != job->subject)
+        error_wrap(&job->history.failure.err, "%s", subject + strlen(job->subject) + strlen(", "));
 }
 
 void job_fail(struct job *job, const struct error *err)
@@ -108,7 +121,7 @@ void step_held(struct job *job)
     const struct source_type *type = job->config->source.type;
     if (job_is_released(job))
         recover(job);
-    else if (job->is_stopping || (job->has_failed && job->restart_is_expected))
+    else if (job->is_stopping || job->next_config || (job->has_failed && job->restart_is_expected))
         job_end(job, JOB_STOPPED);
     else if (job->has_failed || !type->start_intake || !type->is_taking_in(job->source))
         job_end(job, JOB_ABORTED);
@@ -167,6 +180,7 @@ void source_failed(struct source *source, const struct error *err)
 {
     struct job *job = source->owner;
     job_wake(job);
+    last_error_set(&job->history.source_error, err);
     if (err->transient && !job->is_resetting) {
         job->source_state = SOURCE_CLOSED;
         retry_later(&job->source_retry, job->source_subject, err);
@@ -232,27 +246,57 @@ static void wake(void *job)
     job_wake(job);
 }
 
+void job_create_source(struct job *job)
+{
+    const struct job_config *config = job->config;
+    job->source_origin = config_retain(config->owner);
+    job->source = xcalloc(1, config->source.type->size);
+    *job->source = (struct source){ config, config->source.options, job->source_subject, job };
+    config->source.type->create(job->source);
+}
+
+void job_destroy_source(struct job *job)
+{
+    job->config->source.type->destroy(job->source);
+    config_release(job->source_origin);
+    free(job->source);
+    free(job->identity);
+    job->identity = NULL;
+}
+
+void job_init_parts(struct job *job)
+{
+    job->rules_hash = hash_of_rules(job->config->rules);
+    job->rejects = rejects_new(job->config, job->subject, wake, job);
+    aborts_init(&job->aborts, job->config);
+    router_init(&job->router, job);
+    feed_init(&job->feed, job->source, &job->router, &job->aborts);
+}
+
+void job_free_parts(struct job *job)
+{
+    feed_free(&job->feed);
+    router_free(&job->router);
+    aborts_free(&job->aborts);
+    rejects_free(job->rejects);
+}
+
 struct job *job_new(const struct job_config *config, job_ended_fn *ended, void *context)
 {
     struct job *job = NEW(struct job);
     *job = (struct job){ config, xformat("job %s", config->name), ended, context };
     job->turn = timer_new(on_turn, job);
     job->turn_at = job->note_at = FOREVER;
-    job->rules_hash = hash_of_rules(config->rules);
+    config_retain(config->owner);
     job->output_count = config->output_count;
     job->outputs = xcalloc(config->output_count, sizeof *job->outputs);
     for (size_t i = 0; i < config->output_count; i++)
         output_init(&job->outputs[i], job, &config->outputs[i]);
 
     job->source_subject = xformat("%s, source", job->subject);
-    job->source = xcalloc(1, config->source.type->size);
-    *job->source = (struct source){ config, config->source.options, job->source_subject, job };
-    job->rejects = rejects_new(config, job->subject, wake, job);
     ledger_init(&job->ledger, config->replay ? config->replay->folder : config->state_dir, record_on_idle, job);
-    aborts_init(&job->aborts, config);
-    router_init(&job->router, job);
-    feed_init(&job->feed, job->source, &job->router, &job->aborts);
-    config->source.type->create(job->source);
+    job_create_source(job);
+    job_init_parts(job);
     return job;
 }
 
@@ -260,21 +304,21 @@ void job_free(struct job *job)
 {
     if (!job)
         return;
-    job->config->source.type->destroy(job->source);
+    taps_end(&job->taps);
+    job_destroy_source(job);
     FOR_EACH_OUTPUT (output, job)
         output_free(output);
-    feed_free(&job->feed);
-    router_free(&job->router);
-    aborts_free(&job->aborts);
+    job_free_parts(job);
     ledger_free(&job->ledger);
-    rejects_free(job->rejects);
+    history_free(&job->history);
     checkpoint_clear(&job->committed);
     checkpoint_clear(&job->target);
     checkpoint_clear(&job->leg_end);
     timer_free(job->turn);
+    if (job->next_config)
+        config_release(job->next_config->owner);
+    config_release(job->config->owner);
     free(job->outputs);
-    free(job->source);
-    free(job->identity);
     free(job->source_subject);
     free(job->subject);
     free(job);

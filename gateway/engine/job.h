@@ -8,6 +8,7 @@ enum job_outcome {
     JOB_STOPPED,  /* by job_stop */
     JOB_ABORTED,  /* by a rule, and held until `wavegate resume` */
     JOB_FAILED,   /* the cause has been logged */
+    JOB_RELOADED, /* by job_reconfigure, and it has started again already */
 };
 
 /* Called on a turn of the loop of its own, so it may restart or free the job. */
@@ -25,6 +26,10 @@ void job_reset(struct job *job, enum source_edge edge);
 /* Commits the waves that are complete, if the outputs allow it within five seconds, and ends. */
 void job_stop(struct job *job);
 
+/* Commits the waves that are complete, without waiting for an output that is dead, and starts again on `config`. A job
+ * that has ended does too. Whatever is unchanged keeps its connection. A job that finishes or stops first just ends. */
+void job_reconfigure(struct job *job, const struct job_config *config);
+
 /* Tells a job that it will be started again if it fails, so that it does not first work off a backlog. */
 void job_expect_restart(struct job *job, bool expected);
 
@@ -33,6 +38,9 @@ bool job_is_released(const struct job *job);
 
 /* How many commits have reached every output, which tells a job that works from one that only fails. */
 uint64_t job_commit_count(const struct job *job);
+
+/* A new object, which docs/monitoring.md describes. */
+json_t *job_report(struct job *job);
 
 /* Logs what was read, delivered, filtered, rejected and is pending. */
 void job_log_summary(struct job *job);

@@ -34,6 +34,7 @@ void output_shut(struct output *output)
     json_decref(output->counters);
     output->counters = counters;
     output->config->type->destroy(output->sink);
+    config_release(output->sink_origin);
     free(output->sink);
     output->sink = NULL;
     output->state = OUTPUT_CLOSED;
@@ -79,6 +80,14 @@ void output_set_source(struct output *output, const char *identity)
     output->key = key;
 }
 
+static void begin_step(struct output *output, enum output_state state)
+{
+    output->state = state;
+    output->busy_since = loop_now();
+    if (output->job->next_config) /* it must time the step */
+        job_wake(output->job);
+}
+
 void output_open(struct output *output)
 {
     const struct sink_type *type = output->config->type;
@@ -86,13 +95,14 @@ void output_open(struct output *output)
         output->sink = xcalloc(1, type->size);
         *output->sink =
             (struct sink){ output->job->config, output->config, output->config->options, output->subject, output };
+        output->sink_origin = config_retain(output->job->config->owner);
         type->create(output->sink);
     }
     json_decref(output->stored);
     output->stored = NULL;
     checkpoint_clear(&output->found);
     output->has_uncommitted = false;
-    output->state = OUTPUT_OPENING;
+    begin_step(output, OUTPUT_OPENING);
     type->open(output->sink, output->key);
 }
 
@@ -135,7 +145,7 @@ void output_write(struct output *output)
     if (!output->write.count)
         return;
     struct error err;
-    output->state = OUTPUT_WRITING;
+    begin_step(output, OUTPUT_WRITING);
     output->has_uncommitted = true;
     if (review(output, output->write.schema, &err))
         output->config->type->write(output->sink, &output->write);
@@ -152,7 +162,7 @@ void output_commit(struct output *output, const struct checkpoint *checkpoint)
 {
     output->checkpoint_text.size = 0;
     stored_checkpoints_print(output->stored, replay_of(output), checkpoint, &output->checkpoint_text);
-    output->state = OUTPUT_COMMITTING;
+    begin_step(output, OUTPUT_COMMITTING);
     output->config->type->commit(output->sink, buffer_text(&output->checkpoint_text));
 }
 
@@ -160,7 +170,7 @@ void output_finish(struct output *output)
 {
     if (output->has_finished || !output->config->type->finish)
         return;
-    output->state = OUTPUT_FINISHING;
+    begin_step(output, OUTPUT_FINISHING);
     output->config->type->finish(output->sink);
 }
 
@@ -168,6 +178,7 @@ void output_move_to(struct output *output, const struct checkpoint *checkpoint)
 {
     if (checkpoint->order == output->open_order) {
         row_counts_add(&output->counts, &output->open_counts);
+        meter_add(&output->rows_delivered, output->open_counts.delivered);
         output->rows_passed += checkpoint->rows - output->checkpoint.rows;
     }
     output->open_order = -1;
@@ -196,6 +207,8 @@ void sink_failed(struct sink *sink, const struct error *err)
         return;
     output->state = OUTPUT_CLOSED;
     output->has_failed = !err->transient;
+    if (!output->replays_for_reject)
+        last_error_set(&output->last_error, err);
     if (output->has_failed)
         job_note_failure(output->job, output->subject, err);
     else if (!output->replays_for_reject)

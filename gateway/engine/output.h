@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/engine/checkpoint.h"
+#include "gateway/engine/history.h"
 #include "gateway/engine/retry.h"
 #include "gateway/engine/sink.h"
 
@@ -29,12 +30,15 @@ struct output {
     struct job *job;
     const struct output_config *config;
     char *subject;
-    struct sink *sink; /* NULL while the job is not running */
+    struct sink *sink;          /* NULL while the job is not running */
+    struct config *sink_origin; /* the configuration that its options are in */
     char *key;
     uint64_t reject_scope;
 
     enum output_state state;
+    int64_t busy_since; /* when its latest step began */
     struct retry retry;
+    struct last_error last_error;
     bool has_failed; /* for good */
     bool has_finished;
     bool replays_for_reject; /* so its next failure is no outage */
@@ -57,6 +61,7 @@ struct output {
     struct row_counts counts;      /* committed since the process began */
     struct row_counts open_counts; /* in the commit of order `open_order` */
     int64_t open_order;
+    struct meter rows_delivered;
     uint64_t rows_passed; /* how far the checkpoint has moved meanwhile */
     json_t *counters;     /* the sink's own, from before it was last destroyed */
 };

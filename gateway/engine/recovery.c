@@ -77,7 +77,7 @@ static bool gives_up_on_outputs(const struct job *job)
     FOR_EACH_OUTPUT (output, job)
         if (output->has_failed || (job->has_failed && output->retry.delay && output->state != OUTPUT_READY))
             return true;
-    return job->is_stopping;
+    return job->is_stopping || job->next_config;
 }
 
 void step_opening_outputs(struct job *job)

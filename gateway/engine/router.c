@@ -82,8 +82,7 @@ void source_use_decoder(struct source *source, struct batch *batch, struct decod
     batch_set_decoder(batch, decoder);
 }
 
-/* The row with the columns that were stepped over too; or NULL if one of those is bad. */
-static const struct value *whole_row(struct router *router, const struct row *row)
+const struct value *router_whole_row(struct router *router, const struct row *row)
 {
     struct decoder *decoder = router->batch->decoder;
     if (!decoder || transform_is_identity(router->plans[0].transform))
@@ -120,11 +119,12 @@ static void write_reject(struct router *router, const struct output *output, con
         .position = position,
         .fault = fault,
         .schema = router->batch->schema,
-        .values = row->kind == ROW_DATA ? whole_row(router, row) : NULL,
+        .values = row->kind == ROW_DATA ? router_whole_row(router, row) : NULL,
         .raw = row->raw,
         .decoder = router->batch->decoder,
     };
     rejects_add(job->rejects, output ? output->config->reject_file_path : job->config->reject_file_path, &reject);
+    history_note_reject(&job->history, reject.output, fault);
     json_decref(position);
 }
 
@@ -235,6 +235,7 @@ static void route_row(struct router *router, size_t index, const struct row_cont
 
 static void end_wave(struct job *job)
 {
+    job->history.waves_in_commit++;
     for (size_t i = 0; i < job->output_count; i++)
         output_add_row(&job->outputs[i], &(struct row){ .kind = ROW_WINDOW }, 0);
 }
@@ -263,6 +264,7 @@ static void route_rows(struct router *router, struct slice *slice, int64_t clock
         if (row->ends_wave)
             end_wave(job);
     }
+    taps_offer(&job->taps, router, slice->first, index - slice->first);
     slice->count -= index - slice->first;
     slice->first = index;
     slice->rows_before = context.row_number;

@@ -47,5 +47,8 @@ const struct tally *router_count(struct router *router, const struct batch *batc
  * next write, and queues the rejects. */
 void router_route(struct router *router, struct slice *slice, int64_t clock);
 
+/* A row of `batch` with the columns that were stepped over too; or NULL if one of those is bad. */
+const struct value *router_whole_row(struct router *router, const struct row *row);
+
 /* For a row that an output refuses while it has borrowed it. */
 void router_reject_late(struct router *router, struct output *output, size_t index, const struct error *err);

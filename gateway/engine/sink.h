@@ -50,6 +50,9 @@ struct sink_type {
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct output_config *output, struct probe *probe);
 
+    /* Optional. Whether the first rows settle the target's schema, so that a reload of the rules needs a new sink. */
+    bool (*keeps_first_schema)(const void *options);
+
     /* The target cannot store a checkpoint. The engine then notes each commit in the state folder before the next. */
     bool forgetful;
 

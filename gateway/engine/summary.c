@@ -4,8 +4,7 @@
 
 #include "gateway/engine/engine.h"
 
-/* Rows that the gateway has read or taken in, and that the output has not committed. */
-static uint64_t pending_rows(struct job *job, const struct output *output)
+uint64_t pending_rows(struct job *job, const struct output *output)
 {
     const struct source_type *type = job->config->source.type;
     struct checkpoint at = { 0 };
@@ -39,13 +38,18 @@ static void append_counters(json_t *counters, struct buffer *out)
     json_decref(counters);
 }
 
-void job_log_summary(struct job *job)
+json_t *source_counters(struct job *job)
 {
-    struct buffer text = { 0 };
     json_t *counters = allocated(json_object());
     if (job->config->source.type->report)
         job->config->source.type->report(job->source, counters);
-    append_counters(counters, &text);
+    return counters;
+}
+
+void job_log_summary(struct job *job)
+{
+    struct buffer text = { 0 };
+    append_counters(source_counters(job), &text);
     if (text.size)
         log_info(job->source_subject, "%s", buffer_text(&text));
 

@@ -6,6 +6,7 @@
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/json.h"
+#include "gateway/core/meter.h"
 #include "gateway/journal/reader.h"
 #include "gateway/journal/writer.h"
 
@@ -23,6 +24,7 @@ struct journal {
     struct journal_writer *writer; /* NULL while loading */
     struct journal_reader reader;
     struct journal_place cursor;
+    struct meter bytes_appended;
     bool had_room;
     bool sync_wanted;
 };
@@ -81,6 +83,7 @@ static const struct writer_events writer_events = { on_changed, on_synced };
 
 static void append(struct journal *journal, struct frame frame)
 {
+    meter_add(&journal->bytes_appended, frame.payload.size + FRAME_HEADER_SIZE);
     writer_append(journal->writer, frame);
     journal->had_room = journal_has_room(journal);
 }
@@ -151,6 +154,34 @@ void journalled_open(struct source *source, const json_t *recorded, int64_t max_
         .recorded = position_to_place(recorded).sequence,
     };
     blocking_call(load, on_loaded, journal);
+}
+
+void journalled_set_max_size(struct source *source, int64_t max_size)
+{
+    struct journal *journal = journal_of(source);
+    if (!journal)
+        return;
+    journal->max_size = max_size;
+    if (journal->writer) {
+        writer_set_max_size(journal->writer, max_size);
+        on_changed(journal);
+    }
+}
+
+void journalled_report(struct source *source, json_t *details)
+{
+    struct journal *journal = journal_of(source);
+    if (!journal || !journal->writer)
+        return;
+    int64_t size = writer_size(journal->writer);
+    double rate = meter_rate(&journal->bytes_appended, METER_SECONDS);
+    bool is_full = !journal_has_room(journal);
+    json_t *left = is_full ? json_real(0) : rate > 0 ? json_real((double)(journal->max_size - size) / rate) : NULL;
+    json_object_set_new(details, "journal",
+                        json_pack("{s:I, s:I, s:o*}", "bytes", (json_int_t)size, "max_bytes",
+                                  (json_int_t)journal->max_size, "seconds_left", left));
+    if (writer_is_stalled(journal->writer))
+        json_object_set_new(details, "problem", json_string("the journal cannot be written, so reading is paused"));
 }
 
 void journalled_close(struct source *source)

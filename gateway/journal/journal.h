@@ -16,6 +16,12 @@ typedef void journal_room_fn(struct source *source);
  * `on_room` is called when a journal that had no room has some again. */
 void journalled_open(struct source *source, const json_t *recorded, int64_t max_size, journal_room_fn *on_room);
 
+/* For `retune`. */
+void journalled_set_max_size(struct source *source, int64_t max_size);
+
+/* For `report`. Adds "journal", with its size and how long its room would last if nothing were released. */
+void journalled_report(struct source *source, json_t *details);
+
 /* For `destroy`. Syncs what was appended. */
 void journalled_close(struct source *source);
 

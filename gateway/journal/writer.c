@@ -234,6 +234,16 @@ struct journal_place writer_next_place(const struct journal_writer *writer)
     return writer->next;
 }
 
+void writer_set_max_size(struct journal_writer *writer, int64_t max_size)
+{
+    writer->max_size = max_size;
+}
+
+int64_t writer_size(const struct journal_writer *writer)
+{
+    return writer->size;
+}
+
 bool writer_is_at_max_size(const struct journal_writer *writer)
 {
     return writer->size >= writer->max_size;

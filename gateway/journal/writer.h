@@ -21,6 +21,10 @@ void writer_append(struct journal_writer *writer, struct frame frame);
 /* Where the next frame will start, counting those that wait. */
 struct journal_place writer_next_place(const struct journal_writer *writer);
 
+void writer_set_max_size(struct journal_writer *writer, int64_t max_size);
+
+/* The bytes in the files. */
+int64_t writer_size(const struct journal_writer *writer);
 bool writer_is_at_max_size(const struct journal_writer *writer);
 bool writer_is_stalled(const struct journal_writer *writer);
 

@@ -14,6 +14,7 @@ struct kafka_consumer {
     struct kafka_survey survey; /* belongs to the call that is under way */
     int64_t start_time;
     struct timer *next_survey;
+    int64_t surveyed_at; /* the last time with success; 0 before any */
     struct kafka_position latest;
 
     bool started;
@@ -140,6 +141,7 @@ static bool assign(struct kafka_consumer *consumer, int32_t first, struct error 
 
 static void adopt_survey(struct kafka_consumer *consumer)
 {
+    consumer->surveyed_at = loop_now();
     kafka_position_set_offsets(&consumer->latest, consumer->survey.latest, consumer->survey.topic.partition_count);
     timer_start(consumer->next_survey, KAFKA_SURVEY_INTERVAL);
     kafka_consumer_note_release(consumer); /* a group's offsets expire unless they are renewed */
@@ -199,6 +201,11 @@ int64_t kafka_consumer_lag(const struct kafka_consumer *consumer, const struct k
         lag += behind > 0 ? behind : 0;
     }
     return lag;
+}
+
+int64_t kafka_consumer_silence(const struct kafka_consumer *consumer)
+{
+    return consumer->surveyed_at ? loop_now() - consumer->surveyed_at : 0;
 }
 
 /* Starting and ending */

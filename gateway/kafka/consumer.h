@@ -54,3 +54,6 @@ void kafka_consumer_note_release(struct kafka_consumer *consumer);
 
 /* How many offsets lay after `position` when the topic was last seen. */
 int64_t kafka_consumer_lag(const struct kafka_consumer *consumer, const struct kafka_position *position);
+
+/* How long ago the brokers last said where the topic ends. They are asked every KAFKA_SURVEY_INTERVAL. */
+int64_t kafka_consumer_silence(const struct kafka_consumer *consumer);

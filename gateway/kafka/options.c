@@ -10,7 +10,7 @@ const struct option_spec kafka_option_specs[] = {
     { "topic", OPTION_TEXT, offsetof(struct kafka_options, topic), .required = true, .help = "The topic's name." },
     { "format", OPTION_FORMAT, offsetof(struct kafka_options, format), .fallback = "json",
       .help = "The format of a message's value, which holds one row." },
-    { "properties", OPTION_PAIRS, offsetof(struct kafka_options, properties), .secret = true,
+    { "properties", OPTION_PAIRS, offsetof(struct kafka_options, properties), .secret = true, .names_file = true,
       .help = "librdkafka properties. Those that would break a promise are refused." },
     { 0 },
 };

@@ -184,6 +184,16 @@ bool rejects_are_backed_up(const struct rejects *rejects)
     return rejects->queued_size >= max_queued;
 }
 
+bool rejects_are_being_written(const struct rejects *rejects)
+{
+    return rejects->is_working && !timer_is_running(rejects->retry);
+}
+
+const char *rejects_failure(const struct rejects *rejects)
+{
+    return timer_is_running(rejects->retry) ? rejects->work->err.text : NULL;
+}
+
 void rejects_recall(struct rejects *rejects, const json_t *marks, const uint64_t *scopes, size_t scope_count)
 {
     struct reject_work *work = rejects->work;
@@ -247,7 +257,7 @@ void rejects_free(struct rejects *rejects)
 {
     for (size_t i = 0; i < rejects->work->file_count; i++)
         buffer_free(&rejects->queued[i]);
-    if (rejects->is_working && !timer_is_running(rejects->retry))
+    if (rejects_are_being_written(rejects))
         rejects->work->owner = NULL;
     else
         free_work(rejects->work);

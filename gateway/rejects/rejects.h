@@ -21,6 +21,11 @@ bool rejects_flush(struct rejects *rejects);
 /* Whether so much is queued that the job should flush before it adds more. */
 bool rejects_are_backed_up(const struct rejects *rejects);
 
+bool rejects_are_being_written(const struct rejects *rejects);
+
+/* Why a file cannot be written, or NULL. */
+const char *rejects_failure(const struct rejects *rejects);
+
 /* Follows a flush, and has the next one fill the withheld set anew with the keys of these scopes that lie after
  * `marks`. */
 void rejects_recall(struct rejects *rejects, const json_t *marks, const uint64_t *scopes, size_t scope_count);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "gateway/core/json.h"
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 #include "gateway/streams/endpoint.h"
@@ -287,11 +288,30 @@ void link_broke(struct link *link, const struct error *cause, const char *conseq
     }
 }
 
+void link_retune(struct link *link)
+{
+    if (!timer_is_running(link->period))
+        return;
+    timer_stop(link->period);
+    resume_period(link);
+}
+
+static json_t *describe_search(const struct link *link)
+{
+    char *text = xformat("%s %s%s%s", link->options->listens ? "no peer is connected to" : "not connected to",
+                         link->options->endpoint, link->setback.text[0] ? ": " : "", link->setback.text);
+    json_t *problem = json_of_text(text);
+    free(text);
+    return problem;
+}
+
 void link_report(const struct link *link, json_t *counters)
 {
     json_object_set_new(counters, "link", json_string(link_state_name(link->state)));
     if (link->state == LINK_CONNECTED)
         json_object_set_new(counters, "peer", json_string(connection_peer(link->connection)));
+    else if (link->state != LINK_IDLE && !lacks_offer(link))
+        json_object_set_new(counters, "problem", describe_search(link));
     json_object_set_new(counters, "connections", json_integer((json_int_t)link->connections));
     json_object_set_new(counters, "breaks", json_integer((json_int_t)link->breaks));
 }

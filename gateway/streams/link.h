@@ -41,5 +41,8 @@ void link_offer(struct link *link, struct schema *schema);
  * if they had been refused. */
 void link_broke(struct link *link, const struct error *cause, const char *consequence, bool worked);
 
-/* Adds "link", "peer", "connections" and "breaks". */
+/* The retry options have changed, so a period under way gets its new length. */
+void link_retune(struct link *link);
+
+/* Adds "link", "peer", "connections" and "breaks", and "problem" while it seeks a connection. */
 void link_report(const struct link *link, json_t *counters);

@@ -178,7 +178,7 @@ def test_sighup_changes_nothing_and_other_signals_stop_cleanly(gateway, relay, s
     gateway.start()
     sender.connect()
     gateway.signal(signal.SIGHUP)
-    gateway.wait_for_log("takes a restart")
+    gateway.wait_for_log("reloaded")
     sender.send([{"id": 1}])
     assert receiver.wait_for_rows(1) == [{"id": 1}]
     gateway.signal(stop)

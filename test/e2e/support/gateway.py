@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +127,23 @@ class Gateway:
             return matches[count - 1] if len(matches) >= count else None
 
         return wait_until(match, f"{pattern!r} in the log")
+
+    def reload(self) -> subprocess.CompletedProcess[str]:
+        return self.command("reload", self.config)
+
+    def status(self) -> Any:
+        """The running service's report. Waits for a service that is still starting."""
+        wait_until((self.state / ".control").exists, "the control socket")
+        return json.loads(wait_until(lambda: self.command("status", self.config, "--json").stdout, "the status"))
+
+    def wait_for_status(self, condition: Callable[[Any], object]) -> Any:
+        """Returns the first job's report once it meets the condition."""
+
+        def report() -> Any:
+            job = self.status()["jobs"][0]
+            return job if condition(job) else None
+
+        return wait_until(report, "the job's status to change")
 
     def rejects(self, job: str = JOB) -> list[dict[str, Any]]:
         """The whole lines of a job's default reject file."""
