@@ -1,20 +1,27 @@
 /* Writes each row as one message, and each commit as one transaction. */
-#include "codec/json/value_text.h"
 #include "gateway/engine/sink.h"
+#include "gateway/kafka/layout.h"
+#include "gateway/kafka/probe.h"
 #include "gateway/kafka/producer.h"
 
 enum delivery { EXACTLY_ONCE, AT_LEAST_ONCE };
 
+static const char *const compressions[] = { "none", "gzip", "snappy", "lz4", "zstd", NULL };
+
 struct kafka_sink_options {
     struct kafka_options kafka;
-    const char *key;
+    const char *topic;
+    struct kafka_layout_options layout;
+    int compression;
     enum delivery delivery;
 };
 
 static const struct option_spec option_specs[] = {
     { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, kafka), .group = kafka_option_specs },
-    { "key", OPTION_TEXT, offsetof(struct kafka_sink_options, key),
-      .help = "The column whose text is the message's key. Keys are partitioned as the Java client does it." },
+    { "topic", OPTION_TEXT, offsetof(struct kafka_sink_options, topic), .required = true, .help = "The topic's name." },
+    { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, layout), .group = kafka_layout_option_specs },
+    { "compression", OPTION_CHOICE, offsetof(struct kafka_sink_options, compression), .fallback = "none",
+      .choices = compressions, .help = "How each batch of messages is compressed." },
     { "delivery", OPTION_CHOICE, offsetof(struct kafka_sink_options, delivery), .fallback = "exactly_once",
       .choices = (const char *const[]){ "exactly_once", "at_least_once", NULL },
       .help = "at_least_once is for brokers without transactions." },
@@ -24,7 +31,7 @@ static const struct option_spec option_specs[] = {
 /* How the rows of one schema become messages. */
 struct plan {
     struct encoder *encoder;
-    int key_column; /* or -1 */
+    struct kafka_layout layout;
 };
 
 struct kafka_sink {
@@ -44,24 +51,34 @@ static bool make_plan(const struct kafka_sink_options *options, struct schema *s
                       struct error *err)
 {
     encoder_free(plan->encoder);
-    *plan = (struct plan){ NULL, options->key ? type_find_field(schema->tuple, options->key) : -1 };
-    if (options->key && plan->key_column < 0)
-        error_set(err, "key: there is no column %s in %s", options->key, schema->text);
-    else
+    plan->encoder = NULL;
+    if (kafka_layout_plan(&plan->layout, &options->layout, schema, err))
         plan->encoder = encoder_new(options->kafka.format, schema, &(struct format_options){ .message = true }, err);
     return plan->encoder != NULL;
+}
+
+static void free_plan(struct plan *plan)
+{
+    encoder_free(plan->encoder);
+    kafka_layout_free(&plan->layout);
 }
 
 static bool check(const struct output_config *output, const struct job_config *job, const struct section *section,
                   struct error *err)
 {
-    const struct kafka_sink_options *options = output->options;
-    return kafka_options_check(&options->kafka, section, err);
+    struct kafka_sink_options *options = output->options;
+    return kafka_options_check(&options->kafka, section, err) && kafka_check_topic_name(options->topic, section, err);
+}
+
+static void probe(const struct output_config *output, struct probe *probe)
+{
+    struct kafka_sink_options *options = output->options;
+    kafka_probe(&options->kafka, (struct text_list){ &options->topic, 1 }, probe);
 }
 
 static const char *target(const void *options)
 {
-    return ((const struct kafka_sink_options *)options)->kafka.topic;
+    return ((const struct kafka_sink_options *)options)->topic;
 }
 
 static const char *promise(const void *options)
@@ -90,7 +107,9 @@ static bool review(const void *options, struct schema *schema, struct buffer *lo
 
     struct plan plan = { 0 };
     bool possible = make_plan(options, schema, &plan, err);
-    encoder_free(plan.encoder);
+    if (possible)
+        kafka_layout_list_losses(&plan.layout, losses);
+    free_plan(&plan);
     return possible;
 }
 
@@ -112,19 +131,13 @@ static void on_failed(void *context, const struct error *err, const struct origi
     sink_failed(&sink->base, &failure);
 }
 
-static bool needs_keys(const struct kafka_sink *sink)
-{
-    enum kafka_cleanup cleanup = kafka_producer_topic(sink->producer)->cleanup;
-    return cleanup == KAFKA_CLEANUP_COMPACT || cleanup == KAFKA_CLEANUP_BOTH;
-}
-
 static void on_opened(void *context, struct bytes checkpoint)
 {
     struct kafka_sink *sink = context;
     const struct kafka_sink_options *options = sink->base.options;
-    if (needs_keys(sink) && !options->key) {
+    if (kafka_topic_is_compacted(kafka_producer_topic(sink->producer)) && !options->layout.key) {
         struct error err;
-        error_set(&err, "topic %s is compacted, so its messages need keys; set the option key", options->kafka.topic);
+        error_set(&err, "topic %s is compacted, so its messages need keys; set the option key", options->topic);
         on_failed(sink, &err, NULL);
         return;
     }
@@ -147,18 +160,18 @@ static void start_producer(void *context)
     bool marked = sink->base.job->mark_end_of_wave != MARK_NO;
     struct kafka_producer_options producer_options = {
         .kafka = &options->kafka,
+        .topic = options->topic,
+        .compression = compressions[options->compression],
         .key = sink->checkpoint_key,
         .subject = sink->base.subject,
         .transactional = options->delivery == EXACTLY_ONCE,
         .marks_waves = marked,
         .wave_time = marked ? 0 : sink->base.job->max_delay, /* a marked wave is complete before it is written */
         .lessons = &sink->lessons,
-        .handlers = &handlers,
-        .owner = sink,
     };
     struct error err;
     drop_producer(sink);
-    sink->producer = kafka_producer_new(&producer_options, &err);
+    sink->producer = kafka_producer_new(&producer_options, &handlers, sink, &err);
     if (!sink->producer)
         sink_failed(&sink->base, &err);
 }
@@ -171,27 +184,22 @@ static void open_sink(struct sink *base, const char *key)
     start_producer(sink);
 }
 
-/* Appends nothing for a null, which is no key. */
-static bool encode_key(const struct kafka_sink *sink, const struct row *row, struct buffer *out,
-                       struct kafka_record *record, struct error *err)
+static bool encode_value(struct kafka_sink *sink, const struct row *row, struct buffer *out, struct error *err)
 {
-    const struct field *field = &sink->plan.encoder->schema->tuple->fields[sink->plan.key_column];
-    const struct value *value = &row->values[sink->plan.key_column];
-    record->keyed = !value_is_null(value);
-    bool encoded = record->keyed ? value_to_text(field->type, value, out, err)
-                                 : !needs_keys(sink) || error_set(err, "a compacted topic takes no null key");
-    record->key_size = (uint32_t)(out->size - record->offset);
-    return encoded || error_in_column(err, field->name);
+    return encode_row(sink->plan.encoder, row->values, out, err);
 }
 
-static bool encode_record(const struct kafka_sink *sink, const struct row *row, struct buffer *out,
+static bool encode_record(struct kafka_sink *sink, const struct row *row, struct buffer *out,
                           struct kafka_record *record, struct error *err)
 {
-    if (sink->plan.key_column >= 0 && !encode_key(sink, row, out, record, err))
-        return false;
-    if (!encode_row(sink->plan.encoder, row->values, out, err))
+    struct kafka_layout *layout = &sink->plan.layout;
+    const struct kafka_topic *topic = kafka_producer_topic(sink->producer);
+    if ((layout->key >= 0 && !kafka_layout_key(layout, row->values, topic, out, record, err)) ||
+        !encode_value(sink, row, out, err))
         return false;
     record->value_size = out->size - record->offset - record->key_size;
+    if (kafka_layout_has_extras(layout) && !kafka_layout_extras(layout, row->values, topic, out, record, err))
+        return false;
     return kafka_producer_fits(sink->producer, record, err);
 }
 
@@ -233,7 +241,7 @@ static void destroy(struct sink *base)
 {
     struct kafka_sink *sink = kafka_sink_of(base);
     drop_producer(sink);
-    encoder_free(sink->plan.encoder);
+    free_plan(&sink->plan);
     free(sink->checkpoint_key);
 }
 
@@ -246,6 +254,7 @@ const struct sink_type kafka_sink_type = {
     .target = target,
     .promise = promise,
     .review = review,
+    .probe = probe,
     .size = sizeof(struct kafka_sink),
     .create = create,
     .destroy = destroy,

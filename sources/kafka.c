@@ -1,29 +1,38 @@
-/* Reads each message of a topic as one row. A lane is a partition. */
+/* Reads each message of some topics as one row. */
 #include <strings.h>
 
 #include "codec/json/value_text.h"
 #include "gateway/core/loop.h"
 #include "gateway/engine/source.h"
-#include "gateway/kafka/consumer.h"
-#include "gateway/kafka/scan.h"
+#include "gateway/kafka/metadata.h"
+#include "gateway/kafka/probe.h"
+#include "gateway/kafka/subscription.h"
 
 enum tombstones { TOMBSTONES_SKIP };
 
 struct kafka_source_options {
     struct kafka_options kafka;
+    struct text_list topics;
+    struct kafka_metadata metadata;
     const char *group;
     const char *start;
     bool stop_at_end;
     enum tombstones tombstones;
-    int64_t start_time; /* `start`, as kafka_consumer_describe takes it */
+    int64_t start_time; /* `start`, as kafka_survey_all takes it */
 };
 
 static const struct option_spec option_specs[] = {
     { NULL, OPTION_GROUP, offsetof(struct kafka_source_options, kafka), .group = kafka_option_specs },
+    { "topic", OPTION_LIST, offsetof(struct kafka_source_options, topics), .required = true,
+      .help = "A topic's name, or a list. Positions are stored under the first, so add others after it." },
+    { "metadata", OPTION_PAIRS, offsetof(struct kafka_source_options, metadata.written), .takes_list = true,
+      .help = "Columns to add, each `key`, `topic`, `partition`, `offset`, `timestamp` or `header.NAME`: a list, or "
+              "a mapping from the columns' names." },
     { "group", OPTION_TEXT, offsetof(struct kafka_source_options, group),
       .help = "The consumer group in which lag tools find the job's offsets. The default is the job's name." },
     { "start", OPTION_TEXT, offsetof(struct kafka_source_options, start), .fallback = "earliest",
-      .help = "Where a job with no stored position begins: earliest, latest, or a time such as 2024-03-01T13:00:00Z." },
+      .help = "Where a job with no stored position begins: earliest, latest, a time such as 2024-03-01T13:00:00Z, or "
+              "`group` for the offsets that another consumer has left in `group`." },
     { "stop_at_end", OPTION_BOOLEAN, offsetof(struct kafka_source_options, stop_at_end), .fallback = "false",
       .help = "Finish at the end that the topic had when the job started." },
     { "tombstones", OPTION_CHOICE, offsetof(struct kafka_source_options, tombstones), .fallback = "skip",
@@ -41,10 +50,8 @@ struct stored_message {
 struct kafka_source {
     struct source base;
     struct decoder *decoder;
-    struct kafka_consumer *consumer;
-    struct kafka_position edges[EDGE_LATEST + 1];
-    struct kafka_position cursor;
-    struct kafka_position released;
+    struct schema *row_schema; /* the decoder's, and the metadata */
+    struct kafka_subscription *subscription;
     struct batch *filling;
     uint64_t tombstones;
 };
@@ -61,6 +68,8 @@ static bool parse_start(struct kafka_source_options *options, struct arena *aren
         options->start_time = RD_KAFKA_OFFSET_BEGINNING;
     else if (strcasecmp(options->start, "latest") == 0)
         options->start_time = RD_KAFKA_OFFSET_END;
+    else if (strcasecmp(options->start, "group") == 0)
+        options->start_time = KAFKA_AT_GROUP;
     else if (value_from_text(&(struct type){ TYPE_TIMESTAMP }, bytes_of(options->start), arena, &time, err) &&
              time.seconds >= 0 && time.seconds < INT64_MAX / SECOND)
         options->start_time = time.seconds * SECOND + (time.nanos + 999999) / 1000000;
@@ -89,10 +98,30 @@ static bool check_schema(const struct kafka_source_options *options, const struc
     return true;
 }
 
+static struct schema *row_schema(const void *untyped, struct schema *written, struct error *err)
+{
+    const struct kafka_source_options *options = untyped;
+    return kafka_metadata_extend(&options->metadata, written, err);
+}
+
+static bool check_topics(struct text_list topics, const struct section *section, struct error *err)
+{
+    for (size_t i = 0; i < topics.count; i++) {
+        if (!kafka_check_topic_name(topics.items[i], section, err))
+            return false;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (!kafka_topics_differ(topics.items[earlier], topics.items[i]))
+                return section_error(section, "topic", err, "%s cannot be told from %s, which is listed before it",
+                                     topics.items[i], topics.items[earlier]);
+    }
+    return true;
+}
+
 static bool check(void *untyped, const struct job_config *job, const struct section *section, struct error *err)
 {
     struct kafka_source_options *options = untyped;
-    if (!kafka_options_check(&options->kafka, section, err) || !check_schema(options, job, section, err))
+    if (!kafka_options_check(&options->kafka, section, err) || !check_topics(options->topics, section, err) ||
+        !kafka_metadata_check(&options->metadata, section, err) || !check_schema(options, job, section, err))
         return false;
     if (!options->group)
         options->group = job->name;
@@ -101,7 +130,7 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
     if (!parse_start(options, section_arena(section), err))
         return section_error(
             section, "start", err,
-            "expected earliest, latest or a time since 1970 such as 2024-03-01T13:00:00Z, found \"%s\"",
+            "expected earliest, latest, group or a time since 1970 such as 2024-03-01T13:00:00Z, found \"%s\"",
             options->start);
     if (check_waves_can_end(job, options->stop_at_end, true, section, err))
         return true;
@@ -109,22 +138,17 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
     return error_set(err, "%s (stop_at_end gives a topic an end)", cause.text);
 }
 
-static void drop_consumer(struct kafka_source *source)
+static void probe(const struct job_config *job, struct probe *probe)
 {
-    if (source->consumer)
-        kafka_consumer_skip_gaps(source->consumer, &source->cursor);
-    kafka_consumer_close(source->consumer);
-    source->consumer = NULL;
+    const struct kafka_source_options *options = job->source.options;
+    kafka_probe(&options->kafka, options->topics, probe);
 }
 
-static void on_described(void *context, const struct kafka_survey *survey)
+static void on_described(void *context, const char *cluster)
 {
     struct kafka_source *source = context;
     const struct kafka_source_options *options = source->base.options;
-    kafka_position_set_offsets(&source->edges[EDGE_START], survey->at_time, survey->topic.partition_count);
-    kafka_position_set_offsets(&source->edges[EDGE_EARLIEST], survey->earliest, survey->topic.partition_count);
-    kafka_position_set_offsets(&source->edges[EDGE_LATEST], survey->latest, survey->topic.partition_count);
-    char *identity = xformat("kafka:%s:%s", survey->cluster, options->kafka.topic);
+    char *identity = xformat("kafka:%s:%s", cluster, options->topics.items[0]);
     source_opened(&source->base, identity);
     free(identity);
 }
@@ -138,20 +162,39 @@ static void on_readable(void *context)
 static void on_failed(void *context, const struct error *err)
 {
     struct kafka_source *source = context;
-    drop_consumer(source);
     source_failed(&source->base, err);
 }
 
-static bool replace_consumer(struct kafka_source *source, struct error *err)
+static void create(struct source *base)
 {
-    static const struct kafka_consumer_handlers handlers = { on_described, on_readable, on_failed };
-    const struct kafka_source_options *options = source->base.options;
-    struct kafka_consumer_options consumer_options = {
-        &options->kafka, options->group, source->base.subject, &source->released, &handlers, source,
+    static const struct kafka_subscription_handlers handlers = { on_described, on_readable, on_failed };
+    const struct kafka_source_options *options = base->options;
+    struct kafka_consumer_options each = {
+        .kafka = &options->kafka,
+        .only = KAFKA_ALL_PARTITIONS,
+        .is_one_of_many = options->topics.count > 1,
+        .group = options->group,
+        .subject = base->subject,
     };
-    drop_consumer(source);
-    source->consumer = kafka_consumer_new(&consumer_options, err);
-    return source->consumer != NULL;
+    kafka_source_of(base)->subscription =
+        kafka_subscription_new(&(struct kafka_subscription_options){ each, options->topics, &handlers, base });
+}
+
+static void destroy(struct source *base)
+{
+    struct kafka_source *source = kafka_source_of(base);
+    kafka_subscription_free(source->subscription);
+    decoder_release(source->decoder);
+    schema_release(source->row_schema);
+}
+
+static bool plan_decoding(struct kafka_source *source, struct error *err)
+{
+    if (!source->decoder)
+        source->decoder = new_decoder(source->base.options, source->base.job, err);
+    if (source->decoder && !source->row_schema)
+        source->row_schema = row_schema(source->base.options, source->decoder->schema, err);
+    return source->row_schema != NULL;
 }
 
 static void open_source(struct source *base, const json_t *recorded)
@@ -159,43 +202,24 @@ static void open_source(struct source *base, const json_t *recorded)
     struct kafka_source *source = kafka_source_of(base);
     const struct kafka_source_options *options = base->options;
     struct error err;
-    if (!source->decoder)
-        source->decoder = new_decoder(options, base->job, &err);
-    if (source->decoder && replace_consumer(source, &err))
-        kafka_consumer_describe(source->consumer, options->start_time);
+    if (plan_decoding(source, &err))
+        kafka_subscription_describe(source->subscription, options->start_time, !recorded);
     else
         source_failed(base, &err);
-    kafka_position_free(&source->released);
 }
 
 static json_t *edge(struct source *base, enum source_edge which)
 {
-    return kafka_position_to_json(&kafka_source_of(base)->edges[which]);
+    return kafka_subscription_edge(kafka_source_of(base)->subscription, which);
 }
 
 static bool seek(struct source *base, const json_t *from, const json_t *until, struct error *err)
 {
-    struct kafka_source *source = kafka_source_of(base);
     const struct kafka_source_options *options = base->options;
-    if ((!source->consumer || kafka_consumer_has_started(source->consumer)) && !replace_consumer(source, err))
-        return false;
-    struct kafka_position limit = { 0 };
-    bool valid = kafka_position_from_json(&source->cursor, from, err) &&
-                 (!until || kafka_position_from_json(&limit, until, err));
-    const struct kafka_position *end = options->stop_at_end ? &source->edges[EDGE_LATEST] : NULL;
-    if (valid)
-        kafka_consumer_start(source->consumer, &source->cursor, until ? &limit : end);
-    kafka_position_free(&limit);
-    return valid;
-}
-
-static bool ends_wave(const rd_kafka_message_t *message)
-{
-    rd_kafka_headers_t *headers;
-    const void *value;
-    size_t size;
-    return !rd_kafka_message_headers(message, &headers) &&
-           !rd_kafka_header_get_last(headers, KAFKA_WAVE_HEADER, &value, &size);
+    json_t *end = !until && options->stop_at_end ? edge(base, EDGE_LATEST) : NULL;
+    bool started = kafka_subscription_seek(kafka_source_of(base)->subscription, from, until ? until : end, err);
+    json_decref(end);
+    return started;
 }
 
 static struct bytes store(struct batch *batch, const rd_kafka_message_t *message)
@@ -207,24 +231,37 @@ static struct bytes store(struct batch *batch, const rd_kafka_message_t *message
     return (struct bytes){ stored->value, message->len };
 }
 
+/* Makes a row of a value that is not null. */
+static void decode_value(struct kafka_source *source, struct bytes value, struct arena *arena, struct row *row)
+{
+    struct error err;
+    if (decode_row(source->decoder, value, INPUT_IS_MESSAGE, arena, row, &err) != DECODE_ROW)
+        row_set_bad(row, arena, &err);
+}
+
 static bool take_message(void *context, const rd_kafka_message_t *message)
 {
     struct kafka_source *source = context;
+    const struct kafka_source_options *options = source->base.options;
     struct batch *batch = source->filling;
     struct bytes raw = store(batch, message);
-    struct origin origin = { (uint64_t)message->partition, (uint64_t)message->offset };
+    struct origin origin = kafka_subscription_origin(source->subscription, message);
     struct row *row = batch_next_row(batch);
-    struct error err;
-    if (UNLIKELY(!message->payload)) {
+    if (LIKELY(message->payload)) {
+        decode_value(source, raw, &batch->arena, row);
+    } else {
         *row = (struct row){ .kind = ROW_SKIPPED };
         source->tombstones++;
-    } else if (decode_row(source->decoder, raw, INPUT_IS_MESSAGE, &batch->arena, row, &err) != DECODE_ROW) {
-        row_set_bad(row, &batch->arena, &err);
     }
+    if (options->metadata.written.count && row->kind == ROW_DATA)
+        row->values = kafka_metadata_append(&options->metadata, message, row->values,
+                                            batch->decoder->schema->tuple->count, &batch->arena);
     row->raw = raw;
     row->origin = origin;
     batch->count++;
-    if (source->base.job->mark_end_of_wave == MARK_WINDOW_PUNCTUATIONS && ends_wave(message)) {
+    struct bytes mark;
+    if (source->base.job->mark_end_of_wave == MARK_WINDOW_PUNCTUATIONS &&
+        kafka_find_header(message, KAFKA_WAVE_HEADER, &mark)) {
         *batch_next_row(batch) = (struct row){ .kind = ROW_WINDOW, .raw = raw, .origin = origin };
         batch->count++;
     }
@@ -234,18 +271,12 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
 static enum read_result read_rows(struct source *base, struct batch *batch, struct error *err)
 {
     struct kafka_source *source = kafka_source_of(base);
-    if (!source->consumer) /* the engine has heard why */
-        return READ_WAIT;
-    source_use_decoder(base, batch, source->decoder);
+    source_use_decoder_within(base, batch, source->decoder, source->row_schema);
     source->filling = batch;
-    if (!kafka_consumer_poll(source->consumer, take_message, source, err)) {
-        drop_consumer(source);
+    enum read_result result = kafka_subscription_poll(source->subscription, take_message, source, err);
+    if (result == READ_FAILED)
         batch->count = 0;
-        return READ_FAILED;
-    }
-    if (batch->count)
-        return READ_ROWS;
-    return kafka_consumer_is_done(source->consumer) ? READ_END : READ_WAIT;
+    return batch->count ? READ_ROWS : result;
 }
 
 /* Backwards, so that only the last row of each partition is fingerprinted. */
@@ -257,7 +288,7 @@ static void advance(struct source *base, const struct batch *batch, size_t first
         if (row->origin.lane == settled)
             continue;
         settled = row->origin.lane;
-        struct kafka_place *place = kafka_position_at(&source->cursor, (int32_t)row->origin.lane);
+        struct kafka_place *place = kafka_subscription_cursor(source->subscription, row->origin.lane);
         int64_t offset = (int64_t)row->origin.offset;
         if (offset < place->next)
             continue;
@@ -266,62 +297,26 @@ static void advance(struct source *base, const struct batch *batch, size_t first
     }
 }
 
-/* Past the markers, so that a position is not lost when retention empties an idle partition. */
-static const struct kafka_position *current_position(struct kafka_source *source)
-{
-    if (source->consumer)
-        kafka_consumer_skip_gaps(source->consumer, &source->cursor);
-    return &source->cursor;
-}
-
 static json_t *position(struct source *base)
 {
-    return kafka_position_to_json(current_position(kafka_source_of(base)));
+    return kafka_subscription_position(kafka_source_of(base)->subscription);
 }
 
 static json_t *locate(struct source *base, const struct row *row)
 {
-    const struct kafka_source_options *options = base->options;
-    return json_pack("{ss sI sI}", "topic", options->kafka.topic, "partition", (json_int_t)row->origin.lane, "offset",
-                     (json_int_t)row->origin.offset);
+    return kafka_subscription_locate(kafka_source_of(base)->subscription, row->origin);
 }
 
 static void release(struct source *base, const json_t *released)
 {
-    struct kafka_source *source = kafka_source_of(base);
-    struct error err;
-    if (!kafka_position_from_json(&source->released, released, &err)) /* a seek reports it */
-        kafka_position_free(&source->released);
-    if (source->consumer)
-        kafka_consumer_note_release(source->consumer);
+    kafka_subscription_release(kafka_source_of(base)->subscription, released);
 }
 
 static void report(struct source *base, json_t *counters)
 {
     struct kafka_source *source = kafka_source_of(base);
     json_object_set_new(counters, "tombstones", json_integer((json_int_t)source->tombstones));
-    if (!source->consumer)
-        return;
-    int64_t silence = kafka_consumer_silence(source->consumer);
-    json_object_set_new(counters, "lag", json_integer(kafka_consumer_lag(source->consumer, current_position(source))));
-    json_object_set_new(counters, "poll_age_seconds", json_real((double)silence / SECOND));
-    if (silence > KAFKA_SURVEY_INTERVAL + 2 * KAFKA_REQUEST_TIMEOUT)
-        json_object_set_new(counters, "problem", json_string("the brokers have stopped answering"));
-}
-
-static void create(struct source *base)
-{
-}
-
-static void destroy(struct source *base)
-{
-    struct kafka_source *source = kafka_source_of(base);
-    drop_consumer(source);
-    decoder_release(source->decoder);
-    for (size_t i = 0; i < COUNT_OF(source->edges); i++)
-        kafka_position_free(&source->edges[i]);
-    kafka_position_free(&source->cursor);
-    kafka_position_free(&source->released);
+    kafka_subscription_report(source->subscription, counters);
 }
 
 static bool is_endless(const void *options)
@@ -331,11 +326,13 @@ static bool is_endless(const void *options)
 
 const struct source_type kafka_source_type = {
     .name = "kafka",
-    .help = "Reads each committed message of a Kafka topic as one row.",
+    .help = "Reads each committed message of one or more Kafka topics as one row.",
     .options = option_specs,
     .options_size = sizeof(struct kafka_source_options),
     .check = check,
     .is_endless = is_endless,
+    .row_schema = row_schema,
+    .probe = probe,
     .size = sizeof(struct kafka_source),
     .create = create,
     .destroy = destroy,

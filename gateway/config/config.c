@@ -61,6 +61,16 @@ static bool enter_named(const struct section *names, size_t index, const char *n
                          noun);
 }
 
+static bool settle_row_schema(const struct section *section, struct source_config *source, struct error *err)
+{
+    source->row_schema = source->schema;
+    if (!source->schema || !source->type->row_schema)
+        return true;
+    source->row_schema = source->type->row_schema(source->options, source->schema, err);
+    buffer_append(&section->file->schemas, (void *)&source->row_schema, sizeof(struct schema *));
+    return source->row_schema || section_error(section, "schema", err, "%s", err->text);
+}
+
 static bool read_source(const struct section *job_section, struct job_config *job, struct error *err)
 {
     struct source_config *source = &job->source;
@@ -77,7 +87,8 @@ static bool read_source(const struct section *job_section, struct job_config *jo
     section.bindings[1] = (struct binding){ source->type->options, source->options };
     section.bindings[2] = (struct binding){ any_source_options, source };
     return section_read(&section, err) &&
-           (!source->type->check || source->type->check(source->options, job, &section, err));
+           (!source->type->check || source->type->check(source->options, job, &section, err)) &&
+           settle_row_schema(&section, source, err);
 }
 
 static bool review_output(const struct section *section, struct output_config *output, struct schema *schema,

@@ -10,8 +10,9 @@ enum wave_mark { MARK_NO, MARK_RECORD_COUNT, MARK_WINDOW_PUNCTUATIONS, MARK_END_
 
 struct source_config {
     const struct source_type *type;
-    void *options;         /* what the type's table filled */
-    struct schema *schema; /* or NULL */
+    void *options;             /* what the type's table filled */
+    struct schema *schema;     /* or NULL */
+    struct schema *row_schema; /* with the columns that the source adds; or NULL */
     int64_t max_tuple_size;
     struct source_rules written_rules;
     uint64_t digest; /* a reload keeps the source while this is the same */

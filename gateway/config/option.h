@@ -55,6 +55,7 @@ struct option_spec {
     bool secret;                /* never shown, not even in an error about it */
     bool live;                  /* a reload changes it without a new connection; an adapter's is a number or boolean */
     bool names_file;            /* such as a certificate: a reload counts new contents as a new value */
+    bool takes_list;            /* pairs may also be a list, in which each item is its own name */
     const char *const *choices; /* then NULL */
     const struct option_spec *group;
     /* The member of `group` that a single value sets: with "enabled", `tls: off` is `tls: {enabled: off}`. The group's

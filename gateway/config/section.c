@@ -139,6 +139,8 @@ static bool read_pairs(const struct section *section, const struct option_spec *
         pairs->items[i] = (struct pair){ entry->key, read_item(section, spec, entry, err), entry->line };
         if (!pairs->items[i].value)
             return false;
+        if (mapping->kind == NODE_LIST)
+            pairs->items[i].name = pairs->items[i].value;
     }
     return true;
 }
@@ -170,6 +172,7 @@ static bool has_right_shape(const struct option_spec *spec, enum node_kind kind)
     case OPTION_LIST:
         return kind == NODE_LIST || kind == NODE_SCALAR;
     case OPTION_PAIRS:
+        return kind == NODE_MAPPING || (kind == NODE_LIST && spec->takes_list);
     case OPTION_GROUP:
     case OPTION_SECTION:
         return kind == NODE_MAPPING || (kind == NODE_SCALAR && spec->shorthand);

@@ -72,14 +72,29 @@ bool source_can_route(struct source *source, struct schema *schema, struct error
     return router_plan(&source->owner->router, schema, err);
 }
 
-void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder)
+void source_use_decoder_within(struct source *source, struct batch *batch, struct decoder *decoder,
+                               struct schema *schema)
 {
     struct router *router = &source->owner->router;
     struct error reported_after_reading;
-    bool planned = router_plan(router, decoder->schema, &reported_after_reading);
+    bool planned = router_plan(router, schema, &reported_after_reading);
     bool wants_all = !planned || transform_is_identity(router->plans[0].transform);
     decoder->wanted = wants_all ? NULL : transform_wanted(router->plans[0].transform);
     batch_set_decoder(batch, decoder);
+    batch_set_schema(batch, schema);
+}
+
+void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder)
+{
+    source_use_decoder_within(source, batch, decoder, decoder->schema);
+}
+
+/* The row's values, with the decoder's columns taken from `decoded`. */
+static const struct value *with_decoded(struct router *router, const struct row *row, const struct value *decoded)
+{
+    size_t size = router->batch->schema->tuple->count * sizeof *decoded;
+    struct value *whole = memcpy(arena_alloc(&router->arena, size), row->values, size);
+    return memcpy(whole, decoded, router->batch->decoder->schema->tuple->count * sizeof *decoded);
 }
 
 const struct value *router_whole_row(struct router *router, const struct row *row)
@@ -91,7 +106,7 @@ const struct value *router_whole_row(struct router *router, const struct row *ro
     struct error ignored;
     decoder->wanted = NULL;
     bool decoded = decode_row(decoder, row->raw, INPUT_IS_MESSAGE, &router->arena, &again, &ignored) == DECODE_ROW;
-    return decoded && again.kind == ROW_DATA ? again.values : NULL;
+    return decoded && again.kind == ROW_DATA ? with_decoded(router, row, again.values) : NULL;
 }
 
 /* Throughout, a NULL output stands for them all. */

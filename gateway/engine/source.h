@@ -46,6 +46,9 @@ struct source_type {
      * depend on other options. The job's own options are set; its outputs are not yet. */
     bool (*check)(void *options, const struct job_config *job, const struct section *section, struct error *err);
 
+    /* Optional. A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
+    struct schema *(*row_schema)(const void *options, struct schema *written, struct error *err);
+
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct job_config *job, struct probe *probe);
 
@@ -131,3 +134,7 @@ MUST_CHECK bool source_can_route(struct source *source, struct schema *schema, s
 
 /* Makes `decoder` the batch's, and has it step over the columns that the job does not use. Call it before decoding. */
 void source_use_decoder(struct source *source, struct batch *batch, struct decoder *decoder);
+
+/* The same for rows of `schema`, which has the decoder's columns and then some that the source fills itself. */
+void source_use_decoder_within(struct source *source, struct batch *batch, struct decoder *decoder,
+                               struct schema *schema);

@@ -22,7 +22,7 @@ static const struct pair consumer_defaults[] = {
 
 static const struct kafka_handlers handlers = { .free = free };
 
-struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_options *options, const char *subject,
+struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_producer_options *options,
                                                             struct error *err)
 {
     /* One for each target, because a crashed writer's open transaction holds up every reader of the partition. Names
@@ -30,7 +30,7 @@ struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_o
     char topic[KAFKA_MAX_TOPIC_NAME + 1];
     snprintf(topic, sizeof topic, "wavegate-positions.%s", options->topic);
 
-    rd_kafka_conf_t *conf = kafka_conf_new(options, consumer_defaults);
+    rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, consumer_defaults);
     kafka_conf_set(conf, "allow.auto.create.topics", "false"); /* the broker would not make it compacted */
     kafka_conf_set(conf, "enable.auto.commit", "false");
     kafka_conf_set(conf, "topic.auto.commit.enable", "false");
@@ -39,7 +39,7 @@ struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_o
     kafka_conf_set(conf, "fetch.wait.max.ms", "5");
 
     struct kafka_checkpoint_reader *reader = NEW(struct kafka_checkpoint_reader);
-    reader->client = kafka_client_new(RD_KAFKA_CONSUMER, conf, topic, subject, &handlers, reader, err);
+    reader->client = kafka_client_new(RD_KAFKA_CONSUMER, conf, topic, options->subject, &handlers, reader, err);
     if (reader->client)
         return reader;
     free(reader);

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "gateway/kafka/client.h"
-#include "gateway/kafka/options.h"
+#include "gateway/kafka/producer_conf.h"
 
 /* Reads one key's checkpoint through a consumer of its own. */
 struct kafka_checkpoint_reader;
 
-MUST_CHECK struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_options *options,
-                                                                       const char *subject, struct error *err);
+MUST_CHECK struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_producer_options *options,
+                                                                       struct error *err);
 
 /* Accepts NULL. */
 void kafka_checkpoint_reader_close(struct kafka_checkpoint_reader *reader);

@@ -15,12 +15,18 @@ struct client {
     unsigned calls;
     bool said_farewell;
     int64_t quiet_until;
+    struct {
+        struct timer *timer;
+        kafka_work_fn *work;
+        kafka_done_fn *done;
+    } watch;
 };
 
 struct call {
     struct client *client;
     kafka_work_fn *work;
     kafka_done_fn *done;
+    bool repeats;
     bool succeeded;
     struct error err;
 };
@@ -93,7 +99,7 @@ static void on_messages(evutil_socket_t unused, short what, void *context)
         client->handlers->readable(client->owner);
 }
 
-static struct event *watch(struct client *client, rd_kafka_queue_t *queue, event_callback_fn serve)
+static struct event *serve_on_loop(struct client *client, rd_kafka_queue_t *queue, event_callback_fn serve)
 {
     struct event *event = allocated(event_new(loop_base(), -1, 0, serve, client));
     rd_kafka_queue_cb_event_enable(queue, wake_loop, event);
@@ -101,7 +107,7 @@ static struct event *watch(struct client *client, rd_kafka_queue_t *queue, event
     return event;
 }
 
-static void unwatch(rd_kafka_queue_t *queue, struct event *event)
+static void stop_serving(rd_kafka_queue_t *queue, struct event *event)
 {
     if (!queue)
         return;
@@ -150,11 +156,11 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
         return NULL;
     }
     shared->events = rd_kafka_queue_get_main(shared->handle);
-    client->events_waiting = watch(client, shared->events, on_events);
+    client->events_waiting = serve_on_loop(client, shared->events, on_events);
     if (handlers->readable) {
         forward(rd_kafka_queue_get_consumer(shared->handle), shared->events);
         client->messages = rd_kafka_queue_new(shared->handle);
-        client->messages_waiting = watch(client, client->messages, on_messages);
+        client->messages_waiting = serve_on_loop(client, client->messages, on_messages);
     }
     shared->topic = allocated(rd_kafka_topic_new(shared->handle, topic, NULL));
     return shared;
@@ -188,8 +194,8 @@ static void end_client(void *context)
         blocking_call(say_farewell, end_client, client);
         return;
     }
-    unwatch(client->shared.events, client->events_waiting);
-    unwatch(client->messages, client->messages_waiting);
+    stop_serving(client->shared.events, client->events_waiting);
+    stop_serving(client->messages, client->messages_waiting);
     blocking_call(destroy_handle, on_destroyed, client);
 }
 
@@ -208,6 +214,7 @@ static void end_call(void *context)
 void kafka_client_close(struct kafka_client *client)
 {
     client->closing = true;
+    timer_free(client_of(client)->watch.timer);
     client_of(client)->calls++;
     blocking_call(do_nothing, end_call, client_of(client));
 }
@@ -218,19 +225,50 @@ static void run_call(void *context)
     call->succeeded = call->work(call->client->owner, &call->err);
 }
 
+static void answer(struct call *call)
+{
+    struct client *client = call->client;
+    if (call->repeats)
+        timer_start(client->watch.timer, KAFKA_WATCH_INTERVAL);
+    if (call->repeats && !call->succeeded && call->err.transient) /* the library reconnects by itself */
+        kafka_client_warn(&client->shared, call->err.text);
+    else
+        call->done(client->owner, call->succeeded ? NULL : &call->err);
+}
+
 static void on_call_done(void *context)
 {
     struct call *call = context;
     if (!call->client->shared.closing)
-        call->done(call->client->owner, call->succeeded ? NULL : &call->err);
+        answer(call);
     end_call(call->client);
     free(call);
 }
 
-void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done)
+static void start_call(struct client *client, kafka_work_fn *work, kafka_done_fn *done, bool repeats)
 {
     struct call *call = NEW(struct call);
-    *call = (struct call){ client_of(client), work, done };
-    call->client->calls++;
+    *call = (struct call){ client, work, done, repeats };
+    client->calls++;
     blocking_call(run_call, on_call_done, call);
+}
+
+void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done)
+{
+    start_call(client_of(client), work, done, false);
+}
+
+static void on_watch_due(void *context)
+{
+    struct client *client = context;
+    start_call(client, client->watch.work, client->watch.done, true);
+}
+
+void kafka_client_watch(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done)
+{
+    struct client *self = client_of(client);
+    self->watch.timer = timer_new(on_watch_due, self);
+    self->watch.work = work;
+    self->watch.done = done;
+    timer_start(self->watch.timer, KAFKA_WATCH_INTERVAL);
 }

@@ -6,8 +6,8 @@
 #include "codec/base/error.h"
 #include "gateway/core/blocking.h"
 
-/* How long one question to a broker may take, in milliseconds. */
-enum { KAFKA_REQUEST_TIMEOUT = 5000 };
+/* In milliseconds: how long one question to a broker may take, and how often a topic is looked at for changes. */
+enum { KAFKA_REQUEST_TIMEOUT = 5000, KAFKA_WATCH_INTERVAL = 5000 };
 
 /* On the last record of a marked wave in each partition. */
 #define KAFKA_WAVE_HEADER "wavegate-wave"
@@ -48,6 +48,10 @@ typedef void kafka_done_fn(void *owner, const struct error *failure);
 
 /* Runs `work` off the loop, and then `done` on it unless the client was closed. `failure` is NULL after success. */
 void kafka_client_call(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done);
+
+/* Makes that call every KAFKA_WATCH_INTERVAL from now on. A transient failure is only logged.
+ */
+void kafka_client_watch(struct kafka_client *client, kafka_work_fn *work, kafka_done_fn *done);
 
 /* For trouble that may go on and on: at most one of these in ten seconds is a warning. */
 void kafka_client_warn(struct kafka_client *client, const char *text);

@@ -2,9 +2,8 @@
  * how far the job has come, for the sake of lag tools. To read from elsewhere, make another consumer. */
 #pragma once
 
+#include "gateway/kafka/fetch.h"
 #include "gateway/kafka/options.h"
-#include "gateway/kafka/position.h"
-#include "gateway/kafka/survey.h"
 
 /* Each gets `owner`, and may close the consumer. */
 struct kafka_consumer_handlers {
@@ -16,6 +15,9 @@ struct kafka_consumer_handlers {
 /* All that it points to must last until the consumer is closed. */
 struct kafka_consumer_options {
     const struct kafka_options *kafka;
+    const char *topic;
+    int32_t only;        /* the partition to read, or KAFKA_ALL_PARTITIONS */
+    bool is_one_of_many; /* in its job, so it fetches less ahead */
     const char *group;
     const char *subject;
     const struct kafka_position *released; /* what the group is told; nothing while it has no partitions */
@@ -36,12 +38,9 @@ void kafka_consumer_start(struct kafka_consumer *consumer, const struct kafka_po
                           const struct kafka_position *until);
 bool kafka_consumer_has_started(const struct kafka_consumer *consumer);
 
-/* Borrows a record, and returns whether there is room for another. */
-typedef bool kafka_record_fn(void *context, const rd_kafka_message_t *message);
-
-/* Hands on the records that have arrived. If they run out, `readable` tells of more. A failure is final. */
-MUST_CHECK bool kafka_consumer_poll(struct kafka_consumer *consumer, kafka_record_fn *take, void *context,
-                                    struct error *err);
+/* As kafka_fetch_poll. If the records run out, `readable` tells of more. */
+MUST_CHECK enum kafka_poll_result kafka_consumer_poll(struct kafka_consumer *consumer, kafka_record_fn *take,
+                                                      void *context, struct error *err);
 
 /* Whether every record before `until` has been handed on. */
 bool kafka_consumer_is_done(const struct kafka_consumer *consumer);
@@ -55,5 +54,5 @@ void kafka_consumer_note_release(struct kafka_consumer *consumer);
 /* How many offsets lay after `position` when the topic was last seen. */
 int64_t kafka_consumer_lag(const struct kafka_consumer *consumer, const struct kafka_position *position);
 
-/* How long ago the brokers last said where the topic ends. They are asked every KAFKA_SURVEY_INTERVAL. */
+/* How long ago the brokers last said where the topic ends. They are asked every KAFKA_WATCH_INTERVAL. */
 int64_t kafka_consumer_silence(const struct kafka_consumer *consumer);

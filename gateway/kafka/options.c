@@ -7,7 +7,6 @@
 const struct option_spec kafka_option_specs[] = {
     { "brokers", OPTION_LIST, offsetof(struct kafka_options, brokers), .required = true,
       .help = "Brokers to ask first, as HOST:PORT: a list, or separated by commas." },
-    { "topic", OPTION_TEXT, offsetof(struct kafka_options, topic), .required = true, .help = "The topic's name." },
     { "format", OPTION_FORMAT, offsetof(struct kafka_options, format), .fallback = "json",
       .help = "The format of a message's value, which holds one row." },
     { "properties", OPTION_PAIRS, offsetof(struct kafka_options, properties), .secret = true, .names_file = true,
@@ -87,33 +86,31 @@ static bool check_property(const struct pair *property, const struct section *se
                          result == RD_KAFKA_CONF_UNKNOWN ? "has no such property" : "does not accept this value");
 }
 
-static bool is_topic_name(const char *name)
+bool kafka_check_topic_name(const char *name, const struct section *section, struct error *err)
 {
     size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
-    return size && size <= KAFKA_MAX_TOPIC_NAME && !name[size] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
+    if (size && size <= KAFKA_MAX_TOPIC_NAME && !name[size] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+        return true;
+    return section_error(section, "topic", err, "expected 1 to %d letters, digits and \"._-\", found \"%s\"",
+                         KAFKA_MAX_TOPIC_NAME, name);
 }
 
-bool kafka_options_check(const struct kafka_options *options, const struct section *section, struct error *err)
+bool kafka_options_check(struct kafka_options *options, const struct section *section, struct error *err)
 {
     if (!options->brokers.count || !*options->brokers.items[0])
         return section_error(section, "brokers", err, "expected at least one HOST:PORT");
-    if (!is_topic_name(options->topic))
-        return section_error(section, "topic", err, "expected 1 to %d letters, digits and \"._-\", found \"%s\"",
-                             KAFKA_MAX_TOPIC_NAME, options->topic);
     for (size_t i = 0; i < options->properties.count; i++)
         if (!check_property(&options->properties.items[i], section, err))
             return false;
     return true;
 }
 
-bool kafka_options_compress(const struct kafka_options *options)
+const char *kafka_options_property(const struct kafka_options *options, const char *name)
 {
-    for (size_t i = 0; i < options->properties.count; i++) {
-        const struct pair *property = &options->properties.items[i];
-        if (is_property(property->name, "compression.type") || is_property(property->name, "compression.codec"))
-            return strcmp(property->value, "none") != 0;
-    }
-    return false;
+    for (size_t i = 0; i < options->properties.count; i++)
+        if (is_property(options->properties.items[i].name, name))
+            return options->properties.items[i].value;
+    return NULL;
 }
 
 static void apply_defaults(rd_kafka_conf_t *conf, const struct pair *defaults)

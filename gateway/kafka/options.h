@@ -9,18 +9,19 @@ enum { KAFKA_MAX_TOPIC_NAME = 249 };
 
 struct kafka_options {
     struct text_list brokers;
-    const char *topic;
     const struct format *format;
     struct pair_list properties;
 };
 
 extern const struct option_spec kafka_option_specs[];
 
-MUST_CHECK bool kafka_options_check(const struct kafka_options *options, const struct section *section,
-                                    struct error *err);
+MUST_CHECK bool kafka_options_check(struct kafka_options *options, const struct section *section, struct error *err);
 
-/* Whether the properties have a producer compress what it sends. */
-bool kafka_options_compress(const struct kafka_options *options);
+/* The value of one of the user's properties, or NULL. */
+const char *kafka_options_property(const struct kafka_options *options, const char *name);
+
+/* Checks one name from the option `topic`. */
+MUST_CHECK bool kafka_check_topic_name(const char *name, const struct section *section, struct error *err);
 
 /* From options that passed the check. The user's properties override `defaults`, which end with { 0 }. A default that
  * the linked librdkafka does not know is left out. */

@@ -138,7 +138,7 @@ struct buffer *kafka_outbox_begin(struct kafka_outbox *outbox, size_t count)
 
 static size_t size_in_batch(const struct kafka_record *record)
 {
-    return record->key_size + record->value_size + RECORD_OVERHEAD;
+    return kafka_record_size(record) + RECORD_OVERHEAD;
 }
 
 static void count_in(struct amount *amount, const struct kafka_record *record)
@@ -242,23 +242,31 @@ static rd_kafka_resp_err_t hand_over(struct kafka_outbox *outbox, int32_t partit
     return RD_KAFKA_RESP_ERR__FAIL;
 }
 
-/* The call that takes many messages takes no headers. */
-static rd_kafka_resp_err_t send_wave_end(struct kafka_outbox *outbox, int32_t partition, struct entry *entry)
+/* The call that takes many messages takes no headers and no time. */
+static rd_kafka_resp_err_t send_alone(struct kafka_outbox *outbox, int32_t partition, struct entry *entry)
 {
     rd_kafka_resp_err_t code = hand_over(outbox, partition);
     if (code)
         return code;
     rd_kafka_message_t message = message_of(entry);
-    return rd_kafka_producev(outbox->client->handle, RD_KAFKA_V_RKT(outbox->client->topic),
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(entry->ends_wave);
+    int64_t time =
+        kafka_extras_read((struct bytes){ (char *)message.payload + message.len, entry->record.extras_size }, headers);
+    if (entry->ends_wave)
+        rd_kafka_header_add(headers, KAFKA_WAVE_HEADER, sizeof KAFKA_WAVE_HEADER - 1, "", 0);
+    code = rd_kafka_producev(outbox->client->handle, RD_KAFKA_V_RKT(outbox->client->topic),
                              RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_KEY(message.key, message.key_len),
                              RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_OPAQUE(entry->chunk),
-                             RD_KAFKA_V_HEADER(KAFKA_WAVE_HEADER, "", 0), RD_KAFKA_V_END);
+                             RD_KAFKA_V_TIMESTAMP(time), RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END);
+    if (code)
+        rd_kafka_headers_destroy(headers);
+    return code;
 }
 
 static rd_kafka_resp_err_t send_entry(struct kafka_outbox *outbox, int32_t partition, struct entry *entry)
 {
-    if (entry->ends_wave)
-        return send_wave_end(outbox, partition, entry);
+    if (entry->ends_wave || entry->record.extras_size)
+        return send_alone(outbox, partition, entry);
     outbox->staged[outbox->staged_count++] = message_of(entry);
     return outbox->staged_count == COUNT_OF(outbox->staged) ? hand_over(outbox, partition) : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
@@ -270,7 +278,7 @@ static struct entry *set_apart(struct kafka_outbox *outbox, struct entry *entry)
     struct entry *copy = &chunk->entries[chunk->count++];
     *copy = (struct entry){ .record = entry->record, .set_apart = true, .chunk = chunk };
     copy->record.offset = 0;
-    size_t size = entry->record.key_size + entry->record.value_size;
+    size_t size = kafka_record_size(&entry->record);
     memcpy(buffer_reserve(&chunk->bytes, size), entry->chunk->bytes.data + entry->record.offset, size);
     seal_chunk(outbox, chunk);
     release_chunk(outbox, entry->chunk);
@@ -362,19 +370,4 @@ bool kafka_outbox_awaits_reports(const struct kafka_outbox *outbox)
 bool kafka_outbox_is_full(const struct kafka_outbox *outbox)
 {
     return (outbox->awaited || kafka_outbox_has_unsent(outbox)) && holds_share(outbox, 1);
-}
-
-/* A length and the bytes that it counts. The length is a zig-zag varint. */
-static size_t with_length(size_t size)
-{
-    size_t length_size = 1;
-    for (size_t rest = size * 2; rest >= 128; rest /= 128)
-        length_size++;
-    return length_size + size;
-}
-
-size_t kafka_record_wire_size(const struct kafka_record *record)
-{
-    enum { BATCH_HEADER = 61, FIXED_FIELDS = 4 }; /* attributes, time, offset and header count: a byte each */
-    return BATCH_HEADER + with_length(FIXED_FIELDS + with_length(record->key_size) + with_length(record->value_size));
 }

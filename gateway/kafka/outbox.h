@@ -8,18 +8,9 @@
  */
 #pragma once
 
-#include "codec/batch.h"
 #include "gateway/kafka/client.h"
 #include "gateway/kafka/producer_conf.h"
-
-/* A key and a value that lie one after the other in the round's buffer. */
-struct kafka_record {
-    struct origin origin;
-    size_t offset;
-    size_t value_size;
-    uint32_t key_size;
-    bool keyed;
-};
+#include "gateway/kafka/record.h"
 
 /* With `marks_waves`, each partition's last record is held back until it is known whether it ends a wave. */
 struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, const struct kafka_limits *limits, bool marks_waves);
@@ -52,6 +43,3 @@ bool kafka_outbox_awaits_reports(const struct kafka_outbox *outbox);
 
 /* Whether the next round should wait for reports. */
 bool kafka_outbox_is_full(const struct kafka_outbox *outbox);
-
-/* What a broker compares with max.message.bytes when the record travels alone, uncompressed and with no header. */
-size_t kafka_record_wire_size(const struct kafka_record *record);

@@ -1,5 +1,9 @@
 #include "gateway/kafka/position.h"
 
+#include <stdio.h>
+
+enum { MAX_PARTITIONS = 1000000 };
+
 struct kafka_place *kafka_position_at(struct kafka_position *position, int32_t partition)
 {
     if (partition >= position->count) {
@@ -37,24 +41,42 @@ static bool parse_place(json_t *json, struct kafka_place *place)
     return next >= 0 && (!has_last || (last >= 0 && last < next));
 }
 
-bool kafka_position_from_json(struct kafka_position *position, const json_t *json, struct error *err)
+static bool parse_member(struct kafka_position *position, const char *name, json_t *place, int32_t only)
 {
-    const json_t *places = json_object_get(json, "partitions");
-    bool valid = json_is_array(places);
+    char *end;
+    long partition = strtol(name, &end, 10);
+    if (end == name || *end || partition < 0 || partition >= MAX_PARTITIONS)
+        return false;
+    return !kafka_takes_partition(only, (int32_t)partition) ||
+           parse_place(place, kafka_position_at(position, (int32_t)partition));
+}
+
+bool kafka_position_from_json(struct kafka_position *position, const json_t *json, int32_t only, struct error *err)
+{
+    bool valid = json_is_object(json);
     position->count = 0;
-    for (size_t i = json_array_size(places); valid && i-- > 0;)
-        valid = parse_place(json_array_get(places, i), kafka_position_at(position, (int32_t)i));
+    const char *name;
+    json_t *place;
+    json_object_foreach ((json_t *)json, name, place)
+        valid = valid && parse_member(position, name, place, only);
     return valid ||
            error_set(err, "the stored position is not one in a Kafka topic; set a new one with wavegate reset");
 }
 
-json_t *kafka_position_to_json(const struct kafka_position *position)
+json_t *kafka_position_to_json(const struct kafka_position *position, int32_t only)
 {
-    json_t *places = json_array();
-    for (const struct kafka_place *place = position->places; place < position->places + position->count; place++)
-        json_array_append_new(places, json_pack(place->has_last ? "[III]" : "[I]", (json_int_t)place->next,
-                                                (json_int_t)place->last, (json_int_t)place->digest));
-    return allocated(json_pack("{so}", "partitions", places));
+    json_t *places = allocated(json_object());
+    for (int32_t partition = 0; partition < position->count; partition++) {
+        if (!kafka_takes_partition(only, partition))
+            continue;
+        const struct kafka_place *place = &position->places[partition];
+        char name[12];
+        snprintf(name, sizeof name, "%d", partition);
+        json_object_set_new(places, name,
+                            json_pack(place->has_last ? "[III]" : "[I]", (json_int_t)place->next,
+                                      (json_int_t)place->last, (json_int_t)place->digest));
+    }
+    return places;
 }
 
 void kafka_position_free(struct kafka_position *position)

@@ -7,6 +7,14 @@
 
 #include "codec/base/error.h"
 
+/* Where a reader takes one partition or all, this stands for all. */
+enum { KAFKA_ALL_PARTITIONS = -1 };
+
+static inline bool kafka_takes_partition(int32_t only, int32_t partition)
+{
+    return only == KAFKA_ALL_PARTITIONS || only == partition;
+}
+
 struct kafka_place {
     int64_t next;
     bool has_last;
@@ -31,7 +39,9 @@ static inline struct kafka_place kafka_position_get(const struct kafka_position 
 /* Each replaces what `position` held. */
 void kafka_position_copy(struct kafka_position *position, const struct kafka_position *from);
 void kafka_position_set_offsets(struct kafka_position *position, const int64_t *offsets, int32_t count);
-MUST_CHECK bool kafka_position_from_json(struct kafka_position *position, const json_t *json, struct error *err);
+MUST_CHECK bool kafka_position_from_json(struct kafka_position *position, const json_t *json, int32_t only,
+                                         struct error *err);
 
-json_t *kafka_position_to_json(const struct kafka_position *position);
+/* An object with a member for each partition, or for the `only` one. */
+json_t *kafka_position_to_json(const struct kafka_position *position, int32_t only);
 void kafka_position_free(struct kafka_position *position);

@@ -17,20 +17,9 @@ struct kafka_producer_handlers {
     void (*failed)(void *owner, const struct error *err, const struct origin *culprit);
 };
 
-/* All that it points to but `key` must last until the producer is closed. */
-struct kafka_producer_options {
-    const struct kafka_options *kafka;
-    const char *key; /* of the checkpoint, and in the transactional id */
-    const char *subject;
-    bool transactional;
-    bool marks_waves;
-    int64_t wave_time; /* how long the job may take to fill a commit that has begun */
-    struct kafka_lessons *lessons;
-    const struct kafka_producer_handlers *handlers;
-    void *owner;
-};
-
-MUST_CHECK struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *options, struct error *err);
+MUST_CHECK struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *options,
+                                                     const struct kafka_producer_handlers *handlers, void *owner,
+                                                     struct error *err);
 
 /* Aborts what is not committed, as far as the broker can be reached. Accepts NULL. */
 void kafka_producer_close(struct kafka_producer *producer);

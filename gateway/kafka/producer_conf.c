@@ -1,22 +1,48 @@
 #include "gateway/kafka/producer_conf.h"
 
-static const struct pair defaults[] = {
-    { "queue.buffering.max.messages", "25000" }, /* a short queue stays in the processor's cache */
-    { "queue.buffering.max.kbytes", "12288" },
-    { "message.max.bytes", "1000000000" }, /* the topic has the say */
-    { "retry.backoff.ms", "20" },
-    { 0 },
-};
-
 static size_t size_of(const rd_kafka_conf_t *conf, const char *name)
 {
     return (size_t)kafka_conf_number(conf, name);
 }
 
-rd_kafka_conf_t *kafka_producer_conf(const struct kafka_options *options, const struct kafka_lessons *lessons,
-                                     struct kafka_limits *limits)
+static void use_transactions(rd_kafka_conf_t *conf, const struct kafka_producer_options *options,
+                             struct kafka_limits *limits)
 {
-    rd_kafka_conf_t *conf = kafka_conf_new(options, defaults);
+    int64_t timeout = options->lessons->timeout.next ? options->lessons->timeout.next
+                                                     : kafka_conf_number(conf, "transaction.timeout.ms");
+    if (options->wave_time > timeout / 2)
+        timeout = options->wave_time < INT32_MAX / 2 ? options->wave_time * 2 : INT32_MAX;
+    limits->transaction_timeout = timeout;
+    kafka_conf_set_number(conf, "transaction.timeout.ms", timeout);
+
+    char *id = xformat("wavegate.%s", options->key);
+    kafka_conf_set(conf, "transactional.id", id);
+    free(id);
+    kafka_conf_set(conf, "max.in.flight", "5"); /* the broker keeps this many in order */
+}
+
+static bool compresses(const struct kafka_producer_options *options)
+{
+    const char *codec = kafka_options_property(options->kafka, "compression.codec");
+    if (!codec)
+        codec = kafka_options_property(options->kafka, "compression.type");
+    if (!codec)
+        codec = options->compression;
+    return strcmp(codec, "none") != 0;
+}
+
+rd_kafka_conf_t *kafka_producer_conf(const struct kafka_producer_options *options, struct kafka_limits *limits)
+{
+    const struct pair defaults[] = {
+        { "queue.buffering.max.messages", "25000" }, /* a short queue stays in the processor's cache */
+        { "queue.buffering.max.kbytes", "12288" },
+        { "message.max.bytes", "1000000000" }, /* the topic has the say */
+        { "retry.backoff.ms", "20" },
+        { "compression.codec", options->compression },
+        { 0 },
+    };
+    const struct kafka_lessons *lessons = options->lessons;
+    rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, defaults);
     if (lessons->max_batch_bytes && lessons->max_batch_bytes < size_of(conf, "batch.size"))
         kafka_conf_set_number(conf, "batch.size", (int64_t)lessons->max_batch_bytes);
     size_t queue_records = size_of(conf, "queue.buffering.max.messages");
@@ -26,7 +52,7 @@ rd_kafka_conf_t *kafka_producer_conf(const struct kafka_options *options, const 
         .batch_records = size_of(conf, "batch.num.messages"),
         .batch_bytes = size_of(conf, "batch.size"),
         .message_bytes = size_of(conf, "message.max.bytes"),
-        .compresses = kafka_options_compress(options),
+        .compresses = compresses(options),
     };
 
     /* The outbox queues and batches. The library only waits until a batch has been handed over whole. */
@@ -36,20 +62,7 @@ rd_kafka_conf_t *kafka_producer_conf(const struct kafka_options *options, const 
 
     kafka_conf_set(conf, "max.in.flight", "1");                  /* or a retry could overtake */
     kafka_conf_set(conf, "isolation.level", "read_uncommitted"); /* see kafka_checkpoint_read */
+    if (options->transactional)
+        use_transactions(conf, options, limits);
     return conf;
-}
-
-void kafka_producer_conf_transactions(rd_kafka_conf_t *conf, const char *key, int64_t wave_time,
-                                      const struct kafka_lessons *lessons, struct kafka_limits *limits)
-{
-    int64_t timeout = lessons->timeout.next ? lessons->timeout.next : kafka_conf_number(conf, "transaction.timeout.ms");
-    if (wave_time > timeout / 2)
-        timeout = wave_time < INT32_MAX / 2 ? wave_time * 2 : INT32_MAX;
-    limits->transaction_timeout = timeout;
-    kafka_conf_set_number(conf, "transaction.timeout.ms", timeout);
-
-    char *id = xformat("wavegate.%s", key);
-    kafka_conf_set(conf, "transactional.id", id);
-    free(id);
-    kafka_conf_set(conf, "max.in.flight", "5"); /* the broker keeps this many in order */
 }

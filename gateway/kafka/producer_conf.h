@@ -21,9 +21,17 @@ struct kafka_limits {
     int64_t transaction_timeout; /* 0 without transactions */
 };
 
-rd_kafka_conf_t *kafka_producer_conf(const struct kafka_options *options, const struct kafka_lessons *lessons,
-                                     struct kafka_limits *limits);
+/* All that it points to but `key` must last as long as the producer. */
+struct kafka_producer_options {
+    const struct kafka_options *kafka;
+    const char *topic;
+    const char *key; /* of the checkpoint, and in the transactional id */
+    const char *subject;
+    const char *compression;
+    bool transactional;
+    bool marks_waves;
+    int64_t wave_time; /* how long the job may take to fill a commit that has begun */
+    struct kafka_lessons *lessons;
+};
 
-/* `wave_time` is how long the job may take to fill a transaction that has begun. */
-void kafka_producer_conf_transactions(rd_kafka_conf_t *conf, const char *key, int64_t wave_time,
-                                      const struct kafka_lessons *lessons, struct kafka_limits *limits);
+rd_kafka_conf_t *kafka_producer_conf(const struct kafka_producer_options *options, struct kafka_limits *limits);

@@ -15,16 +15,20 @@ void kafka_scan_widen(struct kafka_scan *scan, int32_t count)
 {
     if (count > scan->count)
         scan->lanes = xrealloc(scan->lanes, (size_t)count, sizeof *scan->lanes);
-    while (scan->count < count)
-        scan->lanes[scan->count++] = (struct kafka_lane){ .until = scan->bounded ? 0 : INT64_MAX };
+    for (; scan->count < count; scan->count++) {
+        bool endless = !scan->bounded && kafka_takes_partition(scan->only, scan->count);
+        scan->lanes[scan->count] = (struct kafka_lane){ .until = endless ? INT64_MAX : 0 };
+    }
 }
 
-void kafka_scan_init(struct kafka_scan *scan, const char *topic, const struct kafka_position *from,
+void kafka_scan_init(struct kafka_scan *scan, const char *topic, int32_t only, const struct kafka_position *from,
                      const struct kafka_position *until)
 {
-    *scan = (struct kafka_scan){ .topic = xstrdup(topic), .bounded = until != NULL };
+    *scan = (struct kafka_scan){ .topic = xstrdup(topic), .only = only, .bounded = until != NULL };
     kafka_scan_widen(scan, until && until->count > from->count ? until->count : from->count);
     for (int32_t partition = 0; partition < scan->count; partition++) {
+        if (!kafka_takes_partition(only, partition))
+            continue;
         struct kafka_lane *lane = &scan->lanes[partition];
         lane->from = kafka_position_get(from, partition);
         lane->taken = lane->scanned = lane->from.next;

@@ -18,6 +18,7 @@ struct kafka_scan {
     char *topic;
     struct kafka_lane *lanes;
     int32_t count;
+    int32_t only; /* the other partitions have nothing to read */
     bool bounded;
     bool keeps_every_record; /* the topic is known not to be compacted */
 };
@@ -30,7 +31,7 @@ enum kafka_verdict {
 };
 
 /* `until` may be NULL. */
-void kafka_scan_init(struct kafka_scan *scan, const char *topic, const struct kafka_position *from,
+void kafka_scan_init(struct kafka_scan *scan, const char *topic, int32_t only, const struct kafka_position *from,
                      const struct kafka_position *until);
 void kafka_scan_free(struct kafka_scan *scan);
 

@@ -3,6 +3,9 @@
 
 #include "gateway/kafka/topic.h"
 
+/* As a time to start at: where the client's group stands. */
+#define KAFKA_AT_GROUP RD_KAFKA_OFFSET_STORED
+
 /* A zeroed one is ready. The arrays have an offset for each partition. */
 struct kafka_survey {
     struct kafka_topic topic;
@@ -10,6 +13,7 @@ struct kafka_survey {
     int64_t *earliest;
     int64_t *at_time;
     char *cluster;
+    bool group_has_offsets; /* for KAFKA_AT_GROUP. A partition without one stands at its start */
 };
 
 /* Finds the partitions and `latest`. */
@@ -18,7 +22,8 @@ MUST_CHECK bool kafka_survey_end(struct kafka_survey *survey, struct kafka_clien
 /* The same, and `earliest`. */
 MUST_CHECK bool kafka_survey_range(struct kafka_survey *survey, struct kafka_client *client, struct error *err);
 
-/* The same, and `cluster` and `at_time`. `time` is in milliseconds, RD_KAFKA_OFFSET_BEGINNING or _END. */
+/* The same, and `cluster` and `at_time`. `time` is in milliseconds, RD_KAFKA_OFFSET_BEGINNING, _END or KAFKA_AT_GROUP.
+ */
 MUST_CHECK bool kafka_survey_all(struct kafka_survey *survey, struct kafka_client *client, int64_t time,
                                  struct error *err);
 

@@ -78,15 +78,26 @@ static enum kafka_cleanup parse_cleanup(const char *policy)
 static void take_settings(const rd_kafka_ConfigResource_t *resource, struct kafka_topic *topic)
 {
     size_t count;
+    bool stamps_itself = false;
     const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(resource, &count);
     for (size_t i = 0; i < count; i++) {
         const char *name = rd_kafka_ConfigEntry_name(entries[i]);
         const char *value = rd_kafka_ConfigEntry_value(entries[i]);
-        if (value && strcmp(name, "max.message.bytes") == 0)
+        if (!value)
+            continue;
+        if (strcmp(name, "max.message.bytes") == 0)
             topic->max_message_bytes = strtoull(value, NULL, 10);
-        if (value && strcmp(name, "cleanup.policy") == 0)
+        else if (strcmp(name, "cleanup.policy") == 0)
             topic->cleanup = parse_cleanup(value);
+        else if (strcmp(name, "message.timestamp.before.max.ms") == 0)
+            topic->max_time_before = strtoll(value, NULL, 10);
+        else if (strcmp(name, "message.timestamp.after.max.ms") == 0)
+            topic->max_time_after = strtoll(value, NULL, 10);
+        else if (strcmp(name, "message.timestamp.type") == 0)
+            stamps_itself = strcmp(value, "LogAppendTime") == 0;
     }
+    if (stamps_itself)
+        topic->max_time_before = topic->max_time_after = 0;
 }
 
 void kafka_topic_read_settings(struct kafka_client *client, struct kafka_topic *topic)

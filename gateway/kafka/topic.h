@@ -3,9 +3,6 @@
 
 #include "gateway/kafka/client.h"
 
-/* How often a source or an output looks for changes to its topic, in milliseconds. */
-enum { KAFKA_SURVEY_INTERVAL = 5000 };
-
 enum kafka_cleanup { KAFKA_CLEANUP_UNKNOWN, KAFKA_CLEANUP_DELETE, KAFKA_CLEANUP_COMPACT, KAFKA_CLEANUP_BOTH };
 
 struct kafka_topic {
@@ -14,7 +11,13 @@ struct kafka_topic {
     /* Zero until kafka_topic_read_settings learns them. */
     size_t max_message_bytes;
     enum kafka_cleanup cleanup;
+    int64_t max_time_before, max_time_after; /* how far a record's time may lie from the broker's clock */
 };
+
+static inline bool kafka_topic_is_compacted(const struct kafka_topic *topic)
+{
+    return topic->cleanup == KAFKA_CLEANUP_COMPACT || topic->cleanup == KAFKA_CLEANUP_BOTH;
+}
 
 /* Sets `partition_count` and `broker`. */
 MUST_CHECK bool kafka_topic_look_up(struct kafka_client *client, struct kafka_topic *topic, struct error *err);

@@ -164,6 +164,6 @@ bool rules_settle(struct job_config *job, const struct section *section, const s
         if (!add_output(output_rules, &job->outputs[i], &outputs[i], err))
             return false;
     warn_of_idle_outputs(job, outputs);
-    struct schema *input = job->source.schema ? job->source.schema : job->source.written_rules.columns;
+    struct schema *input = job->source.row_schema ? job->source.row_schema : job->source.written_rules.columns;
     return !input || plan_ahead(job, input, section, outputs, transform, err);
 }
