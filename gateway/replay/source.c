@@ -106,7 +106,7 @@ static json_t *locate(struct source *source, const struct row *row)
 /* The configured schema goes first, as it may have been mended. But `bin` can only be read as it was written. */
 static json_t *plan_of(const struct replay_source *self, const struct stored_reject *reject)
 {
-    const struct schema *configured = self->base.job->source.schema;
+    const struct schema *configured = self->base.job->source.row_schema;
     json_t *plan = reject->row.size ? json_pack("{s:s}", "format", format_json.name) : reading_of(reject->members);
     bool is_bin = format_find(json_text_at(plan, "format")) == &format_spl_bin;
     const char *schema = configured && !is_bin ? configured->text : json_text_at(reject->members, "schema");
