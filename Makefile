@@ -29,7 +29,7 @@ CORES   := $(shell nproc)
 # Most end-to-end tests wait rather than compute, so there are more workers than cores.
 WORKERS ?= 6
 PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
-ROUNDS  ?= 10
+ROUNDS  ?= 5
 SEED    ?= $(shell date +%s)
 
 .PHONY: all bench docs demo test unit e2e crash lint tidy format clean
