@@ -44,6 +44,9 @@ $(BUILD)/wavegate: $(call objects,$(MAIN)) $(BUILD)/libwavegate.a
 $(BUILD)/broken/%/wavegate: $(call objects,$(BUILD)/broken/%.c $(MAIN)) $(BUILD)/libwavegate.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/parse_with_jansson: $(call objects,test/bench/parse_with_jansson.c)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson
+
 $(BUILD)/libwavegate.a: $(call objects,$(SOURCES))
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -87,7 +90,7 @@ crash:
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:
 	@scripts/install-packages build bench
-	@$(MAKE) --no-print-directory -j$(CORES) all
+	@$(MAKE) --no-print-directory -j$(CORES) all $(BUILD)/parse_with_jansson
 	@PYTHONPATH=scripts:test:test/e2e scripts/python -m bench $(BENCH)
 
 docs: all

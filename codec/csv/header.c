@@ -168,7 +168,7 @@ static bool refuse_header(const struct candidate *nearest, const struct type *tu
         return error_set(err, "the header has the column %s twice; rename one", nearest->repeated);
     return error_set(err,
                      "found no header: expected a line with the names of the columns, such as %s, found %s; add one, "
-                     "or say that there is none (header_options: none, or --no-header)",
+                     "or say that there is none (header_options: none, or --from-no-header)",
                      tuple->fields[0].name, excerpt_of(nearest->line).text);
 }
 

@@ -9,6 +9,8 @@
 /* What getopt_long returns for a command's first flag: past every letter. */
 enum { FIRST_FLAG = 256 };
 
+enum { MOST_FLAGS_IN_SYNOPSIS = 6 };
+
 static void spell_flag(const struct flag *flag, struct buffer *out)
 {
     buffer_printf(out, "--%s", flag->name);
@@ -21,11 +23,15 @@ void command_synopsis(const struct command *command, struct buffer *out)
     buffer_append_text(out, command->name);
     for (const char *const *operand = command->operands; *operand; operand++)
         buffer_printf(out, " %s", *operand);
+    bool has_many = command->flags[MOST_FLAGS_IN_SYNOPSIS].name != NULL;
     for (const struct flag *flag = command->flags; flag->name; flag++) {
+        if (has_many && !flag->required)
+            continue;
         buffer_append_text(out, flag->required ? " " : " [");
         spell_flag(flag, out);
         buffer_append_text(out, flag->required ? "" : "]");
     }
+    buffer_append_text(out, has_many ? " ..." : "");
 }
 
 static int print_help(const struct command *command)
@@ -36,9 +42,9 @@ static int print_help(const struct command *command)
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         text.size = 0;
         spell_flag(flag, &text);
-        printf("  %-22s %s\n", buffer_text(&text), flag->help);
+        printf("  %-24s %s\n", buffer_text(&text), flag->help);
     }
-    printf("  %-22s %s\n", "--help", "show this help");
+    printf("  %-24s %s\n", "--help", "show this help");
     buffer_free(&text);
     return EXIT_SUCCESS;
 }
@@ -60,9 +66,10 @@ static int run_if_complete(const struct invocation *invocation)
 {
     const struct command *command = invocation->command;
     size_t count = 0;
-    for (; command->operands[count]; count++)
-        if (!invocation->operands[count])
-            return usage_error(command, "%s is missing", command->operands[count]);
+    while (command->operands[count] && invocation->operands[count])
+        count++;
+    if (command->operands[count] && command->operands[count][0] != '[')
+        return usage_error(command, "%s is missing", command->operands[count]);
     if (invocation->operands[count])
         return usage_error(command, "unexpected argument \"%s\"", invocation->operands[count]);
     for (size_t i = 0; command->flags[i].name; i++)

@@ -5,7 +5,7 @@
 
 #include "gateway/config/config.h"
 
-enum { MAX_FLAGS = 8, MAX_OPERANDS = 3 };
+enum { MAX_FLAGS = 24, MAX_OPERANDS = 3 };
 
 struct flag {
     const char *name;
@@ -23,7 +23,7 @@ struct invocation {
 
 struct command {
     const char *name;
-    const char *operands[MAX_OPERANDS + 1];
+    const char *operands[MAX_OPERANDS + 1]; /* the last may be in brackets, and is then optional */
     struct flag flags[MAX_FLAGS + 1];
     const char *summary; /* a phrase for the list of commands */
     const char *help;
@@ -40,6 +40,7 @@ extern const struct command tap_command;
 extern const struct command reset_command;
 extern const struct command resume_command;
 extern const struct command rejects_command;
+extern const struct command convert_command;
 extern const struct command options_command;
 extern const struct command demo_command;
 

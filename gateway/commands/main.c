@@ -10,8 +10,8 @@
 #include "gateway/core/spelling.h"
 
 static const struct command *const commands[] = {
-    &run_command,    &check_command,   &status_command,  &reload_command, &tap_command, &reset_command,
-    &resume_command, &rejects_command, &options_command, &demo_command,   NULL,
+    &run_command,    &check_command,   &status_command,  &reload_command,  &tap_command,  &reset_command,
+    &resume_command, &rejects_command, &convert_command, &options_command, &demo_command, NULL,
 };
 
 static void print_overview(FILE *out)
@@ -22,7 +22,7 @@ static void print_overview(FILE *out)
     for (const struct command *const *command = commands; *command; command++) {
         struct buffer synopsis = { 0 };
         command_synopsis(*command, &synopsis);
-        fprintf(out, "  %-39s %s\n", buffer_text(&synopsis), (*command)->summary);
+        fprintf(out, "  %-44s %s\n", buffer_text(&synopsis), (*command)->summary);
         buffer_free(&synopsis);
     }
     fputs("\n`wavegate COMMAND --help` says more about a command, and `wavegate --version` lists the versions.\n", out);
