@@ -14,6 +14,7 @@ struct format_options {
     bool for_streams;      /* spl_csv, spl_txt: refuse to write a value that Streams would misread or stop at */
     bool no_header;        /* csv: the columns come in the schema's order, as they do in messages */
     char separator;        /* spl_csv: a comma. csv: a comma, or found from the header. hive_text: the byte 01 */
+    char decimal_mark;     /* csv, when read: a point or a comma. Unset, a number must leave no doubt */
     char eol_marker[3];    /* line: a line feed */
     size_t block_size;     /* block: the whole input */
     size_t max_tuple_size;

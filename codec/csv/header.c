@@ -18,6 +18,7 @@ struct start {
 struct cells {
     struct members names; /* trimmed, and without empty ones at the end */
     const char *end;      /* of the record, or NULL if it is malformed */
+    size_t padded;        /* how many fields after the first start with a space */
 };
 
 /* Excel may name the separator on a first line of its own: sep=; */
@@ -41,6 +42,7 @@ static struct cells split(struct text_input *input, const char *at, char separat
     struct cells cells = { 0 };
     size_t width = 0;
     for (struct csv_field field;; at++) {
+        cells.padded += cells.names.count && separator != ' ' && text_is_at(input, at, ' ');
         while (separator != ' ' && text_is_at(input, at, ' '))
             at++;
         if (!(at = csv_take_field(input, at, separator, &field)))
@@ -132,9 +134,10 @@ static struct candidate match(const struct matcher *matcher, const struct cells 
     struct candidate candidate = { { .width = cells->names.count, .columns = columns } };
     for (uint32_t i = tuple->count; i--;) {
         if (claims[i].likeness != UNLIKE)
-            columns[claims[i].field] = (int)i, candidate.matched++;
+            columns[claims[i].field] = (int)i;
         else if (!tuple->fields[i].type->optional)
             candidate.missing = tuple->fields[i].name;
+        candidate.matched += claims[i].likeness != UNLIKE;
         if (claims[i].is_repeated)
             candidate.repeated = tuple->fields[i].name;
     }
@@ -152,6 +155,7 @@ static bool match_line(const struct matcher *matcher, struct start *start, bool 
             return false;
         struct candidate candidate = match(matcher, &cells);
         candidate.layout.separator = *separator;
+        candidate.layout.is_padded = cells.padded && cells.padded + 1 >= cells.names.count;
         candidate.line = text_between(start->at, end);
         if (candidate.matched > best->matched)
             *best = candidate;
@@ -232,8 +236,10 @@ static void survey(struct start *start, char separator, struct table *table)
         size_t width = table->rows[i].names.count, votes = 0;
         for (size_t j = 0; j < table->count; j++)
             votes += table->rows[j].names.count == width;
-        if (width > 1 && (votes > table->votes || (votes == table->votes && width > table->usual_width)))
-            table->usual_width = width, table->votes = votes;
+        if (width > 1 && (votes > table->votes || (votes == table->votes && width > table->usual_width))) {
+            table->usual_width = width;
+            table->votes = votes;
+        }
     }
 }
 
@@ -260,8 +266,10 @@ struct schema *csv_schema_from_header(struct bytes text, char *separator, struct
     for (const char *tried = start.separators; *tried; tried++) {
         survey(&start, *tried, &table);
         if (!best.count || table.votes > best.votes ||
-            (table.votes == best.votes && table.usual_width > best.usual_width))
-            best = table, *separator = *tried;
+            (table.votes == best.votes && table.usual_width > best.usual_width)) {
+            best = table;
+            *separator = *tried;
+        }
     }
     if (!best.count)
         error_set(err, "found no header");

@@ -8,6 +8,7 @@ struct csv_layout {
     char separator;
     size_t width;       /* of the header, without empty fields at its end */
     const int *columns; /* for each field, the schema's column or -1 */
+    bool is_padded;     /* the header has a space after each separator, so spaces before a field are not data */
 };
 
 /* The header is the first line that names a column, and every column that is not optional. `*size` is that of the text

@@ -41,21 +41,23 @@ __attribute__((cold)) static void note_fault(struct record *record, struct text_
 static inline const char *read_field(const struct csv_decoder *self, struct text_input *input, const char *at,
                                      int index, struct record *record)
 {
-    char separator = self->layout.separator;
+    char separator = self->layout.separator, decimal_mark = self->text.base.options.decimal_mark;
     const bool *wanted = self->text.base.wanted;
     struct csv_field field;
+    while (UNLIKELY(self->layout.is_padded) && text_is_at(input, at, ' '))
+        at++;
     if (UNLIKELY(index < 0 || (wanted && !wanted[index]) || record->fault))
         return csv_take_field(input, at, separator, &field);
     const struct json_plan *column = &self->text.plan->items[index];
     struct value *value = &record->values[index];
-    if (type_is_simple(column->type)) {
+    if (type_is_simple(column->type) && LIKELY(decimal_mark != ',')) {
         const char *after = text_try_simple(input, at, column->type, value);
         if (LIKELY(after && (text_is_at(input, after, separator) || text_is_at_line_end(input, after))))
             return after;
     }
     if (UNLIKELY(!(at = csv_take_field(input, at, separator, &field))))
         error_in_column(input->err, column->name);
-    else if (UNLIKELY(!csv_read_value(input, column, field, value)))
+    else if (UNLIKELY(!csv_read_value(input, column, field, decimal_mark, value)))
         note_fault(record, input, column->name);
     return at;
 }
@@ -128,7 +130,10 @@ static enum decode_result decode_header(struct csv_decoder *self, struct bytes i
         row->raw.size++;
     if (row->raw.size)
         return DECODE_ROW;
+    if (!text_is_worth_parsing(&self->text, input, end))
+        return DECODE_SHORT;
     enum decode_result result = csv_find_header(decoder, input, end, &self->layout, &row->raw.size, err);
+    self->text.too_few = result == DECODE_SHORT ? input.size : 0;
     if (result != DECODE_ROW)
         return result;
     size_t named = 0;
@@ -161,5 +166,7 @@ bool csv_plan_decoder(struct decoder *decoder, struct error *err)
     }
     self->layout = (struct csv_layout){ options->separator ? options->separator : ',', tuple->count, columns };
     decoder->awaits_header = !options->no_header && !options->message;
+    if (options->decimal_mark && !strchr(".,", options->decimal_mark))
+        return error_set(err, "decimal_mark: expected a point or a comma");
     return csv_check_separator(self->layout.separator, err) && text_decoder_plan(&self->text, parse_record, err);
 }

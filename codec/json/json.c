@@ -39,6 +39,8 @@ static inline void decode_object(const struct json_decoder *self, struct bytes t
         row->kind = ROW_DATA;
         row->values = tuple.items;
     } else {
+        if (bytes_equal(text, bytes_of("{")) || (text.size && *text.data == '['))
+            error_wrap(err, "each row must be one object on one line (`jq -c` rewrites an array or indented JSON)");
         row_set_bad(row, arena, err);
     }
 }

@@ -49,8 +49,7 @@ static inline struct text_input window_on(const struct text_decoder *self, struc
     return (struct text_input){ input.data + (input.size < longest ? input.size : longest), arena, err };
 }
 
-/* Waiting for growth by a fixed share keeps the work linear in the size of a record of many lines. */
-static bool is_worth_parsing(const struct text_decoder *self, struct bytes input, enum input_end end)
+bool text_is_worth_parsing(const struct text_decoder *self, struct bytes input, enum input_end end)
 {
     return end == INPUT_ENDS || self->too_few <= CHEAP_TO_REPARSE || input.size > self->too_few + self->too_few / 4 ||
            input.size > self->base.options.max_tuple_size;
@@ -97,7 +96,7 @@ __attribute__((noinline)) static enum decode_result decode_with_care(struct text
         row->raw = text_between(input.data, without_byte_order_mark(input).data);
         return DECODE_ROW;
     }
-    if (!is_worth_parsing(self, input, end))
+    if (!text_is_worth_parsing(self, input, end))
         return DECODE_SHORT;
     struct bytes line;
     enum line_result result = line_take(&self->base, &self->search, input, end, arena, row, &line);

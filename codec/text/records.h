@@ -36,6 +36,9 @@ MUST_CHECK bool text_decoder_plan(struct text_decoder *decoder, parse_record_fn 
 enum decode_result text_decode(struct decoder *decoder, struct bytes input, enum input_end end, struct arena *arena,
                                struct row *row, struct error *err);
 
+/* Whether the input has grown enough since it was `too_few`, which keeps the work linear in a record's size. */
+bool text_is_worth_parsing(const struct text_decoder *self, struct bytes input, enum input_end end);
+
 /* Both return NULL. The second is for a reason that is already in the input's error. */
 __attribute__((cold)) const char *text_expected(struct text_input *input, const char *at, const char *what);
 static inline const char *text_stop(struct text_input *input, const char *at)

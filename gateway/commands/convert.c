@@ -26,6 +26,7 @@ enum {
     TO = FROM + SIDE_FLAG_COUNT,
     NO_PUNCTUATIONS = TO + SIDE_FLAG_COUNT,
     PUNCTUATIONS,
+    DECIMAL_MARK,
     BLOCK_BYTES,
     MAX_TUPLE_SIZE,
 };
@@ -97,6 +98,7 @@ static bool read_side(const struct invocation *invocation, int first, struct con
     return read_compression(invocation, first + COMPRESSION, &side->packing.compression, err) &&
            read_bytes(invocation, first + SEPARATOR, &options->separator, 1, err) &&
            read_bytes(invocation, first + EOL_MARKER, options->eol_marker, sizeof options->eol_marker - 1, err) &&
+           read_bytes(invocation, DECIMAL_MARK, &options->decimal_mark, 1, err) &&
            read_size(invocation, BLOCK_BYTES, &options->block_size, err) &&
            read_size(invocation, MAX_TUPLE_SIZE, &options->max_tuple_size, err) &&
            packing_check(&side->packing, side->format, err);
@@ -169,6 +171,7 @@ const struct command convert_command = {
         [TO] = SIDE_FLAGS("to", "the output's", ""),
         [NO_PUNCTUATIONS] = { "no-punctuations", NULL, "spl_bin: the records have no tags" },
         [PUNCTUATIONS] = { "punctuations", NULL, "spl_csv, spl_txt: write the input's punctuations as lines" },
+        [DECIMAL_MARK] = { "decimal-mark", ".|,", "csv input: settles what 1,234 and 1.234 mean" },
         [BLOCK_BYTES] = { "block-size", "SIZE", "block: the bytes in a row; the whole input unless set" },
         [MAX_TUPLE_SIZE] = { "max-tuple-size", "SIZE", "refuse a longer record; 16MiB unless set" },
     },

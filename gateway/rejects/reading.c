@@ -11,7 +11,7 @@ static const struct {
     { "unquoted_strings", offsetof(struct format_options, unquoted_strings) },
 };
 
-static const char *const text_members[] = { "format", "separator", "eol_marker", "header" };
+static const char *const text_members[] = { "format", "separator", "decimal_mark", "eol_marker", "header" };
 
 static void print_text(const char *name, struct bytes text, struct buffer *out)
 {
@@ -28,6 +28,7 @@ void reading_print(const struct decoder *decoder, const struct fault *fault, str
     const struct format_options *options = &decoder->options;
     print_text("format", bytes_of(decoder->format->name), out);
     print_text("separator", (struct bytes){ &options->separator, options->separator != 0 }, out);
+    print_text("decimal_mark", (struct bytes){ &options->decimal_mark, options->decimal_mark != 0 }, out);
     print_text("eol_marker", bytes_of(options->eol_marker), out);
     print_text("header", decoder->header, out);
     for (size_t i = 0; i < COUNT_OF(switches); i++)
@@ -70,6 +71,7 @@ struct decoder *reading_new_decoder(const json_t *reading, struct schema *schema
     struct bytes header = bytes_of(json_text_at(reading, "header"));
     struct format_options options = { .no_header = !header.size,
                                       .separator = *json_text_at(reading, "separator"),
+                                      .decimal_mark = *json_text_at(reading, "decimal_mark"),
                                       .max_tuple_size = max_tuple_size };
     snprintf(options.eol_marker, sizeof options.eol_marker, "%s", json_text_at(reading, "eol_marker"));
     for (size_t i = 0; i < COUNT_OF(switches); i++)

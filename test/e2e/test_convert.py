@@ -87,6 +87,10 @@ def test_bad_rows_are_named_and_the_rest_converted():
     assert "2 of 3 rows" in summary
 
 
+def test_a_json_array_comes_with_advice():
+    assert b"one object on one line" in convert("json", "csv", b'[{"id": 1, "name": "a"}]', status=1).stderr
+
+
 def test_punctuations_are_carried_or_dropped():
     marked = convert("spl_csv", "spl_bin", b'1,"a"\nPunctuation received: WindowMarker\n').stdout
     assert marked == b"\0\0\0\0\1\1a\1"

@@ -11,6 +11,7 @@ static void files_are_read_as_people_save_them(void **state)
         "id;name\r1;a b",
         "id\tname\n 1 \ta b\n",
         "NAME | Id \na b|1\n",
+        "id, name\n1, \"a b\"\n",
         "sep=~\nid~name\n1~a b\n",
         "Sales, \"March\n\nprinted today;;\nid;name;\n1;a b;\n;;\n\n\"\";\"\"\n\x1a",
         ",extra,name,id\n0,\"x\ny\",a b,1\n",
@@ -47,6 +48,14 @@ static void numbers_are_read_where_they_can_mean_one_thing(void **state)
     assert_read_mentions(CSV("int32 n"), "n\n1.000\n", "bad n: line 2: \"1.000\" is ambiguous");
     assert_read_mentions(CSV("float64 f"), "f\n1,5\n", "line 2: expected 1 fields, found more");
     assert_read_mentions(CSV("float64 f"), "f\n\"1,2,3\"\n", "found \"1,2,3\"");
+}
+
+static void a_decimal_mark_settles_the_rest(void **state)
+{
+    assert_reads(
+        CSV("float64 f,int32 n", { .decimal_mark = ',' }), "f;n\n1,234;1.200\n1.234;1 200\n1.5;1\n",
+        "[1.234,1200]\n[1234.0,1200]\nbad f: line 4: expected a number with the decimal_mark \",\", found \"1.5\"\n");
+    assert_reads(CSV("float64 f,int32 n", { .decimal_mark = '.' }), "f;n\n1.234;1,200\n", "[1.234,1200]\n");
 }
 
 static void a_stray_quote_costs_one_row(void **state)
@@ -86,6 +95,7 @@ int main(void)
         cmocka_unit_test(files_are_read_as_people_save_them),
         cmocka_unit_test(a_header_that_does_not_fit_is_fatal),
         cmocka_unit_test(numbers_are_read_where_they_can_mean_one_thing),
+        cmocka_unit_test(a_decimal_mark_settles_the_rest),
         cmocka_unit_test(a_stray_quote_costs_one_row),
         cmocka_unit_test(a_bad_value_refuses_its_whole_record),
         cmocka_unit_test(null_and_empty_stay_apart),

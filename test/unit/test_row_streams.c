@@ -99,7 +99,7 @@ static void an_endless_compressed_line_is_not_held(void **state)
 static void a_character_that_an_encoding_lacks_costs_one_row(void **state)
 {
     assert_writes(LINES(.packing.encoding = "ISO-8859-1"), "{\"s\":\"é\"}\n{\"s\":\"a€\"}\n{\"s\":\"b\"}",
-                  "\xe9\n<: the encoding ISO-8859-1 lacks the character U+20AC, at \"€\\n\">b\n");
+                  "\xe9\n<: the encoding ISO-8859-1 lacks the character U+20AC, at \"€\\x0a\">b\n");
     assert_write_mentions(LINES(.packing.encoding = "ASCII"), "{\"s\":\"\\udb40\\udc41\"}", "U+E0041");
     assert_same_bytes(written_from(LINES(.packing.encoding = "UTF-16"), "{\"s\":\"a\"}\n{\"s\":\"b\"}"),
                       from_hex("fffe 6100 0a00 6200 0a00"));

@@ -31,7 +31,7 @@ static void the_reader_has_none_of_streams_faults(void **state)
 static void a_bad_line_is_one_bad_row(void **state)
 {
     assert_reads(CSV("rstring s,int8 n"), "\"open,1\n\"a\",2\n\"b\"\n\"c\",3,4\n\"d\",1w\n\"e\",5\n\"end",
-                 "bad s: line 1: expected the separator, found \"a\\\",2\"\n[\"a\",2]\n"
+                 "bad s: line 1: expected the separator, found \"a\",2\"\n[\"a\",2]\n"
                  "bad s: line 3: expected 2 fields, found 1\nbad n: line 4: expected 2 fields, found more\n"
                  "bad n: line 5: expected a whole number from -128 to 127 (int8), found \"1w\"\n[\"e\",5]\n"
                  "bad s: line 7: a string has no closing quote\n");
