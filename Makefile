@@ -32,7 +32,12 @@ PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
 ROUNDS  ?= 5
 SEED    ?= $(shell date +%s)
 
-.PHONY: all bench docs demo test unit e2e crash lint tidy format clean
+PREFIX ?= /usr/local
+SHARE   = $(DESTDIR)$(PREFIX)/share
+UNITS  ?= $(PREFIX)/lib/systemd/system
+ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+
+.PHONY: all install deb bench docs demo test unit e2e crash lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -65,6 +70,26 @@ $(BUILD)/unit/support.a: $(call objects,$(UNIT_SUPPORT))
 
 $(BUILD)/unit/%: $(BUILD)/objects/test/unit/%.o $(BUILD)/unit/support.a $(BUILD)/libwavegate.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/generated/%: $(BUILD)/wavegate
+	@mkdir -p $(@D)
+	$< generate $* >$@
+
+install: all $(addprefix $(BUILD)/generated/,man bash zsh)
+	install -D $(BUILD)/wavegate $(DESTDIR)$(PREFIX)/bin/wavegate
+	install -Dm644 $(BUILD)/generated/man $(SHARE)/man/man1/wavegate.1
+	install -Dm644 $(BUILD)/generated/bash $(SHARE)/bash-completion/completions/wavegate
+	install -Dm644 $(BUILD)/generated/zsh $(SHARE)/zsh/$(ZSH_FOLDER)/_wavegate
+	for file in $(wildcard *.md docs/* conf/*); do install -Dm644 $$file $(SHARE)/doc/wavegate/$$file || exit; done
+	install -Dm644 conf/wavegate.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/wavegate.conf
+	sed 's|=/usr/bin/|=$(PREFIX)/bin/|' conf/wavegate.service >$(BUILD)/generated/unit
+	install -Dm644 $(BUILD)/generated/unit $(DESTDIR)$(UNITS)/wavegate.service
+
+deb:
+	@scripts/install-packages build deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --silent -j$(CORES) install DESTDIR=$(BUILD)/deb PREFIX=/usr UNITS=/lib/systemd/system
+	@scripts/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 demo:
 	@scripts/install-packages build

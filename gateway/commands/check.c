@@ -1,8 +1,11 @@
 #include <stdio.h>
 
 #include "gateway/commands/command.h"
+#include "gateway/commands/connect.h"
 #include "gateway/engine/sink.h"
 #include "gateway/engine/source.h"
+
+enum { CONNECT_FLAG };
 
 static void print_output(const struct output_config *output)
 {
@@ -33,15 +36,18 @@ static int check(const struct invocation *invocation)
             print_output(&job->outputs[i]);
     }
     printf("state folder: %s\n%s is valid\n", config->state_dir, config->path);
+    fflush(stdout);
+    int status = invocation->flags[CONNECT_FLAG] ? try_endpoints(config) : EXIT_SUCCESS;
     config_free(config);
-    return EXIT_SUCCESS;
+    return status;
 }
 
 const struct command check_command = {
     .name = "check",
     .operands = { "CONFIG" },
+    .flags = { [CONNECT_FLAG] = { "connect", NULL, "also try every endpoint, without moving data" } },
     .summary = "validate a configuration",
     .help = "Validates CONFIG, and prints each output's promise and the conversions that lose something.\n"
-            "It connects to nothing and changes nothing.",
+            "It changes nothing, and without --connect it connects to nothing.",
     .run = check,
 };

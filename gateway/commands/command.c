@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "gateway/core/spelling.h"
+#include "gateway/service/process.h"
 
 /* What getopt_long returns for a command's first flag: past every letter. */
 enum { FIRST_FLAG = 256 };
@@ -120,6 +121,12 @@ int act_on_job(const struct invocation *invocation, const char *config_path, con
     struct config *config = load_config_or_log(config_path);
     if (!config)
         return EX_CONFIG;
+    struct error err;
+    if (!process_become_owner(config->state_dir, &err)) {
+        log_error(NULL, "%s", err.text);
+        config_free(config);
+        return EXIT_FAILURE;
+    }
     struct spelling spelling = { .word = job_name };
     size_t considered = 0;
     while (considered < config->job_count && !spelling.exact)

@@ -1,4 +1,4 @@
-/* A command is one constant struct, named in main.c. Its tables drive parsing and --help. */
+/* A command is one constant struct, named in main.c. Its tables drive parsing, --help, the man page and completion. */
 #pragma once
 
 #include <sysexits.h>
@@ -42,7 +42,11 @@ extern const struct command resume_command;
 extern const struct command rejects_command;
 extern const struct command convert_command;
 extern const struct command options_command;
+extern const struct command generate_command;
 extern const struct command demo_command;
+
+/* Every command, then NULL. */
+extern const struct command *const commands[];
 
 /* `arguments` starts with the command's name. Answers --help and usage errors itself. Returns the exit status. */
 int command_invoke(const struct command *command, int count, char **arguments);
@@ -59,6 +63,7 @@ MUST_CHECK struct config *load_config_or_log(const char *path);
 typedef int job_action_fn(const struct invocation *invocation, const struct config *config,
                           const struct job_config *job);
 
-/* Loads a configuration and acts on one of its jobs. Returns the exit status. */
+/* Loads a configuration and acts on one of its jobs, as the state folder's user if it runs as root. Returns the exit
+ * status. */
 int act_on_job(const struct invocation *invocation, const char *config_path, const char *job_name,
                job_action_fn *action);

@@ -1,17 +1,32 @@
+#include <bzlib.h>
+#include <curl/curl.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <expat.h>
 #include <jansson.h>
 #include <librdkafka/rdkafka.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
 #include <yaml.h>
+#include <zlib.h>
 
 #include "gateway/commands/command.h"
 #include "gateway/core/spelling.h"
 
-static const struct command *const commands[] = {
-    &run_command,    &check_command,   &status_command,  &reload_command,  &tap_command,  &reset_command,
-    &resume_command, &rejects_command, &convert_command, &options_command, &demo_command, NULL,
+const struct command *const commands[] = {
+    &run_command,
+    &check_command,
+    &status_command,
+    &reload_command,
+    &tap_command,
+    &reset_command,
+    &resume_command,
+    &rejects_command,
+    &convert_command,
+    &options_command,
+    &generate_command,
+    &demo_command,
+    NULL,
 };
 
 static void print_overview(FILE *out)
@@ -37,6 +52,10 @@ static void print_versions(void)
     printf("libyaml %s\n", yaml_get_version_string());
     printf("jansson %s\n", jansson_version_str());
     printf("expat %d.%d.%d\n", expat.major, expat.minor, expat.micro);
+    printf("OpenSSL %s\n", OpenSSL_version(OPENSSL_VERSION_STRING));
+    printf("libcurl %s\n", curl_version_info(CURLVERSION_NOW)->version);
+    printf("zlib %s\n", zlibVersion());
+    printf("bzip2 %.*s\n", (int)strcspn(BZ2_bzlibVersion(), ","), BZ2_bzlibVersion());
 }
 
 static int invoke_by_name(int count, char **arguments)

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "gateway/core/blocking.h"
@@ -31,12 +34,18 @@ static bool take_lock(int fd, const char *state_dir, struct error *err)
                      state_dir, lock.l_pid);
 }
 
-/* No job's folder can have the lock's name, which starts with a dot. The descriptor stays open to hold the lock. */
+/* No job's folder can have a name that starts with a dot. */
+static char *lock_path(const char *state_dir)
+{
+    return xformat("%s/.lock", state_dir);
+}
+
+/* The descriptor stays open to hold the lock. */
 static bool lock_state_dir(const char *state_dir, struct error *err)
 {
     if (!make_folders(state_dir, 0700, err))
         return error_wrap(err, "state_dir");
-    char *path = xformat("%s/.lock", state_dir);
+    char *path = lock_path(state_dir);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     bool ok = fd >= 0 ? take_lock(fd, state_dir, err) : error_errno(err, "state_dir: cannot open %s", path);
     if (!ok && fd >= 0)
@@ -62,6 +71,21 @@ bool process_begin(const char *state_dir, struct error *err)
     raise_open_file_limit();
     loop_init();
     return true;
+}
+
+bool process_become_owner(const char *state_dir, struct error *err)
+{
+    char *path = lock_path(state_dir);
+    struct stat lock;
+    bool is_anothers = geteuid() == 0 && lstat(path, &lock) == 0 && lock.st_uid != 0;
+    free(path);
+    if (!is_anothers)
+        return true;
+    const struct passwd *owner = getpwuid(lock.st_uid);
+    gid_t group = owner ? owner->pw_gid : lock.st_gid;
+    bool has_groups = (owner ? initgroups(owner->pw_name, group) : setgroups(0, NULL)) == 0;
+    return (has_groups && setgid(group) == 0 && setuid(lock.st_uid) == 0) ||
+           error_errno(err, "cannot act as the user who owns %s", state_dir);
 }
 
 static void on_deadline(int signal_number)

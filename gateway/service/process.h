@@ -6,6 +6,10 @@
 /* Locks the state folder for as long as the process lives, creating it if need be, and sets up the loop. */
 MUST_CHECK bool process_begin(const char *state_dir, struct error *err);
 
+/* If root is about to write in the state folder of a service that runs as another user, becomes that user. The service
+ * could not read what root left there. */
+MUST_CHECK bool process_become_owner(const char *state_dir, struct error *err);
+
 /* Ends the process with `status` in nine seconds, even if the loop is stuck. Later calls only change the status. */
 void process_set_deadline(int status);
 
