@@ -38,6 +38,7 @@ const struct sink_type file_sink_type = {
     .options_size = sizeof(struct file_output_options),
     .check = check,
     .promise = promise,
+    .own_files = file_sink_own_files,
     .create = create,
     FILE_SINK_STEPS,
 };

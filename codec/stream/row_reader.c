@@ -66,6 +66,13 @@ static uint64_t count_line_ends(const char *at, const char *end)
     return count;
 }
 
+uint64_t line_ends_in(struct bytes text)
+{
+    return text.size
+               ? (text.data[0] == '\r' || text.data[0] == '\n') + count_line_ends(text.data + 1, text.data + text.size)
+               : 0;
+}
+
 static uint64_t line_at(struct row_reader *reader, uint64_t offset)
 {
     if (!reader->line || offset <= reader->counted_offset)
@@ -196,12 +203,20 @@ __attribute__((noinline)) static void place_fault(struct row_reader *reader, str
     }
     row_reader_blame(reader, row, &err);
     row_set_bad(row, arena, &err);
+    ((struct fault *)row->fault)->raw_is_inexact = is_flawed || reader->decoder->is_mid_record;
+}
+
+static void keep_header(struct decoder *decoder, const struct row *row)
+{
+    if (!decoder->awaits_header)
+        decoder->header = (struct bytes){ arena_copy(&decoder->plan, row->raw), row->raw.size };
 }
 
 /* `input` is the unread bytes, or a copy of their start. */
 static inline enum decode_result decode_next(struct row_reader *reader, struct bytes input, enum input_end end,
                                              struct arena *arena, struct row *row, struct error *err)
 {
+    bool awaited_header = reader->decoder->awaits_header;
     enum decode_result result = decode_row(reader->decoder, input, end, arena, row, err);
     if (UNLIKELY(result != DECODE_ROW)) {
         if (result == DECODE_CORRUPT)
@@ -209,6 +224,8 @@ static inline enum decode_result decode_next(struct row_reader *reader, struct b
         reader->too_few = input.size;
         return result;
     }
+    if (UNLIKELY(awaited_header))
+        keep_header(reader->decoder, row);
     row->ends_wave = false;
     row->origin = (struct origin){ .offset = reader->offset };
     use_up(reader, row->raw.size);

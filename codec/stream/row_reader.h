@@ -36,6 +36,9 @@ void row_reader_insist(struct row_reader *reader);
 uint64_t row_reader_offset(const struct row_reader *reader);
 uint64_t row_reader_line(struct row_reader *reader);
 
+/* Counts lines as the reader does. */
+uint64_t line_ends_in(struct bytes text);
+
 /* Puts the place of the row last read by row_reader_next in front of the error's text. Returns false. */
 bool row_reader_blame(struct row_reader *reader, const struct row *row, struct error *err);
 

@@ -2,6 +2,7 @@
 
 #include "gateway/config/change.h"
 #include "gateway/config/section.h"
+#include "gateway/config/sharing.h"
 #include "gateway/config/tables.h"
 #include "gateway/core/files.h"
 #include "gateway/core/loop.h"
@@ -86,9 +87,12 @@ static bool read_source(const struct section *job_section, struct job_config *jo
     source->options = arena_calloc(section_arena(&section), 1, source->type->options_size);
     section.bindings[1] = (struct binding){ source->type->options, source->options };
     section.bindings[2] = (struct binding){ any_source_options, source };
-    return section_read(&section, err) &&
-           (!source->type->check || source->type->check(source->options, job, &section, err)) &&
-           settle_row_schema(&section, source, err);
+    if (!section_read(&section, err) ||
+        (source->type->check && !source->type->check(source->options, job, &section, err)))
+        return false;
+    const struct source_type *variant = source->type->variant ? source->type->variant(source->options) : NULL;
+    source->type = variant ? variant : source->type;
+    return settle_row_schema(&section, source, err);
 }
 
 static bool review_output(const struct section *section, struct output_config *output, struct schema *schema,
@@ -168,7 +172,8 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
     if (!section_read(&section, err))
         return false;
     settle_waves(&section, job);
-    if (!read_source(&section, job, err) || !read_outputs(&section, job, err))
+    if (!read_source(&section, job, err) || !read_outputs(&section, job, err) ||
+        !check_nothing_shared(job, &section, err))
         return false;
     change_take_digests(job);
     return true;

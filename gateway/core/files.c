@@ -31,6 +31,20 @@ char *parent_folder(const char *path)
     return parent;
 }
 
+char *resolve_path(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    const char *slash = strrchr(path, '/');
+    if (resolved || !slash || slash == path)
+        return resolved ? resolved : xstrdup(path);
+    char *folder = xformat("%.*s", (int)(slash - path), path);
+    char *resolved_folder = resolve_path(folder);
+    resolved = xformat("%s%s", resolved_folder, slash);
+    free(resolved_folder);
+    free(folder);
+    return resolved;
+}
+
 bool read_file(const char *path, struct buffer *out, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);

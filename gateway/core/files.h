@@ -12,6 +12,9 @@ MUST_CHECK bool make_folders(const char *path, mode_t mode, struct error *err);
 /* The folder that holds `path`. The caller frees it. */
 char *parent_folder(const char *path);
 
+/* An absolute path without symbolic links, "." and "..", as far as it exists. The caller frees it. */
+char *resolve_path(const char *path);
+
 /* Appends the whole file to `out`. On failure errno is still the cause. */
 MUST_CHECK bool read_file(const char *path, struct buffer *out, struct error *err);
 

@@ -17,6 +17,11 @@ static const char *const journal_priorities[] = { SD_DEBUG, SD_INFO, SD_WARNING,
 static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
 static _Atomic enum log_format line_format;
 static _Atomic bool goes_to_journal;
+static struct buffer footer; /* under standard error's own lock */
+
+#define UP_AND_ERASE "\r\033[A\033[J"
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
 
 void log_set_level(enum log_level level)
 {
@@ -79,6 +84,31 @@ static void append_json(struct buffer *line, enum log_level level, const char *s
     buffer_free(&time);
 }
 
+/* The cursor rests below the footer, so ^C and whatever else is typed do not move it into the log. */
+static void write_above_footer(struct bytes line, const char *new_footer)
+{
+    flockfile(stderr);
+    struct buffer out = { 0 };
+    for (size_t i = 0; i < footer.size; i++)
+        if (footer.data[i] == '\n')
+            buffer_append_text(&out, UP_AND_ERASE);
+    buffer_append(&out, line.data, line.size);
+    if (new_footer) {
+        buffer_free(&footer);
+        buffer_append_text(&footer, new_footer);
+    }
+    if (footer.size)
+        buffer_printf(&out, WRAP_OFF "%s" WRAP_ON, buffer_text(&footer));
+    fwrite(buffer_bytes(&out).data, 1, out.size, stderr);
+    funlockfile(stderr);
+    buffer_free(&out);
+}
+
+void log_set_footer(const char *lines)
+{
+    write_above_footer((struct bytes){ 0 }, lines);
+}
+
 void log_line(enum log_level level, const char *subject, const char *format, ...)
 {
     if (level < threshold)
@@ -94,6 +124,6 @@ void log_line(enum log_level level, const char *subject, const char *format, ...
         buffer_append_text(&line, journal_priorities[level]);
     (line_format == LOG_FORMAT_JSON ? append_json : append_text)(&line, level, subject, message);
     buffer_append_byte(&line, '\n');
-    fwrite(line.data, 1, line.size, stderr);
+    write_above_footer(buffer_bytes(&line), NULL);
     buffer_free(&line);
 }

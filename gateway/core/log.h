@@ -22,6 +22,9 @@ void log_escape(const char *text, struct buffer *line);
 /* `subject` says who speaks, such as "job trades, output topic"; or is NULL. Any thread may call it. */
 void log_line(enum log_level level, const char *subject, const char *format, ...) PRINTF_LIKE(3);
 
+/* For a terminal: keeps these whole lines below the log, in place of the last ones. */
+void log_set_footer(const char *lines);
+
 #define log_debug(...) log_line(LOG_LEVEL_DEBUG, __VA_ARGS__)
 #define log_info(...) log_line(LOG_LEVEL_INFO, __VA_ARGS__)
 #define log_warning(...) log_line(LOG_LEVEL_WARNING, __VA_ARGS__)

@@ -271,5 +271,10 @@ void step_finishing(struct job *job)
         json_object_set_new(job->ledger.record, "rejects", marks);
     record_release(job);
     record_save_soon(job);
-    job_end(job, JOB_FINISHED);
+    const struct source_type *type = job->config->source.type;
+    struct error err;
+    if (!type->check_finished || type->check_finished(job->source, &err))
+        job_end(job, JOB_FINISHED);
+    else
+        job_fail(job, &err);
 }

@@ -161,6 +161,16 @@ void source_opened(struct source *source, const char *identity)
     job_wake(job);
 }
 
+bool source_is_stopping(const struct source *source)
+{
+    return source->owner->is_stopping;
+}
+
+bool source_is_reset_to(const struct source *source, enum source_edge edge)
+{
+    return source->owner->is_resetting && source->owner->reset_edge == edge;
+}
+
 void source_readable(struct source *source)
 {
     job_wake(source->owner);

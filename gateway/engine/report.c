@@ -55,6 +55,11 @@ static json_t *report_source(struct job *job)
         allocated(json_pack("{s:s, s:o*, s:o*}", "type", job->config->source.type->name, "idle_seconds",
                             age_of(history->last_row_at), "last_error", report_error(&history->source_error)));
     add_rate(report, &history->rows_read);
+    double share = job->config->source.type->progress ? job->config->source.type->progress(job->source) : -1;
+    if (share >= 0)
+        json_object_set_new(report, "share_read", json_real(share));
+    if (job->phase == PHASE_SCOUTING)
+        json_object_set_new(report, "looks_ahead", json_true());
     bool has_outage = job->source_state != SOURCE_OPEN && job->source_retry.delay;
     add_details(report, source_counters(job), has_outage ? history->source_error.err.text : NULL);
     return report;

@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #include "gateway/config/config.h"
+#include "gateway/core/own_files.h"
 #include "gateway/engine/probe.h"
 
 /* The first member of each kind's own struct. */
@@ -46,6 +47,9 @@ struct sink_type {
     /* Optional. Fails if rows of this schema can never be written; else appends a line for each loss that lies in the
      * target's nature. Called by `wavegate check` if the schema is known, and before the first write of each schema. */
     bool (*review)(const void *options, struct schema *schema, struct buffer *losses, struct error *err);
+
+    /* Optional. Adds the files on this machine that it may write, which the job must then not read. */
+    void (*own_files)(const struct output_config *output, const struct job_config *job, struct own_files *own);
 
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct output_config *output, struct probe *probe);

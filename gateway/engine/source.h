@@ -46,6 +46,12 @@ struct source_type {
      * depend on other options. The job's own options are set; its outputs are not yet. */
     bool (*check)(void *options, const struct job_config *job, const struct section *section, struct error *err);
 
+    /* Optional. Another kind that takes over under these options, such as standard input's from files; or NULL. */
+    const struct source_type *(*variant)(const void *options);
+
+    /* What it reads, if only one job of a process can; else NULL. */
+    const char *sole_use;
+
     /* Optional. A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
     struct schema *(*row_schema)(const void *options, struct schema *written, struct error *err);
 
@@ -100,6 +106,12 @@ struct source_type {
     /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
     void (*release)(struct source *source, const json_t *position);
 
+    /* Optional. The share of the input that has been read, from 0 to 1; negative if that is not known. */
+    double (*progress)(struct source *source);
+
+    /* Optional. Every output has all the rows. Fails if the run must count as failed nevertheless. */
+    bool (*check_finished)(struct source *source, struct error *err);
+
     /* Optional. A reload has kept the source, and may have changed `job` and the options that are marked `live`. */
     void (*retune)(struct source *source);
 
@@ -128,6 +140,11 @@ void source_synced(struct source *source, const struct error *failure);
 /* After a transient error the engine opens the source again, with back-off. Any other fails the job, once the rows
  * that `read` still gives have been delivered. */
 void source_failed(struct source *source, const struct error *err);
+
+bool source_is_stopping(const struct source *source);
+
+/* Whether it was opened for `wavegate reset`, to that edge. */
+bool source_is_reset_to(const struct source *source, enum source_edge edge);
 
 /* Whether the job's rules fit rows of this schema. Rows that they do not fit would fail the job. */
 MUST_CHECK bool source_can_route(struct source *source, struct schema *schema, struct error *err);

@@ -9,6 +9,9 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* What may stand between the stem of a name and its extension, as an extended glob. */
+#define NAME_NUMBERS "?(-+([0-9])T+([0-9])Z-+([0-9]))?(-part[0-9][0-9][0-9])"
+
 bool destination_locate(struct destination *destination, struct error *err)
 {
     struct file_system *files = destination->files;
@@ -92,10 +95,21 @@ static bool is_own_name(const struct destination *destination, const struct layo
         !text_ends_with(name, ends.extension))
         return false;
     char *middle = xformat("%.*s", (int)(strlen(name) - ends_size), name + ends.stem.size);
-    static const char numbers[] = "?(-+([0-9])T+([0-9])Z-+([0-9]))?(-part[0-9][0-9][0-9])";
-    bool is_own = has_one_name(layout) ? !*middle : *middle && fnmatch(numbers, middle, FNM_EXTMATCH) == 0;
+    bool is_own = has_one_name(layout) ? !*middle : *middle && fnmatch(NAME_NUMBERS, middle, FNM_EXTMATCH) == 0;
     free(middle);
     return is_own;
+}
+
+void destination_add_own_files(const char *path, const char *generated_stem, enum compression compression,
+                               struct own_files *own)
+{
+    struct arena *arena = &own->arena;
+    struct destination as_file = { .name = basename(path) };
+    struct name_ends ends = name_ends_of(&as_file, &(struct layout){ .compression = compression });
+    own_files_add(own, path, "");
+    own_files_add(own, arena_copy(arena, (struct bytes){ path, (size_t)(ends.extension - path) }),
+                  arena_format(arena, NAME_NUMBERS "%s", ends.extension));
+    own_files_add(own, path, arena_format(arena, "?(/)?(*=*/)%s" NAME_NUMBERS "?(.*)", generated_stem));
 }
 
 struct search {

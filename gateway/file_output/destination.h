@@ -2,6 +2,7 @@
  * the naming blocks. */
 #pragma once
 
+#include "gateway/core/own_files.h"
 #include "gateway/file_output/file_system.h"
 #include "gateway/file_output/layout.h"
 
@@ -56,3 +57,7 @@ MUST_CHECK bool destination_check_columns(const struct destination *destination,
 MUST_CHECK bool destination_plan_file(const struct destination *destination, const struct layout *layout,
                                       const struct history *history, const char *name, struct file_plan *plan,
                                       struct error *err);
+
+/* Adds every name that files at `path` could get, whether that is a file or a folder. */
+void destination_add_own_files(const char *path, const char *generated_stem, enum compression compression,
+                               struct own_files *own);

@@ -458,6 +458,18 @@ static const char *plain_name(struct arena *arena, char *name)
     return *name == '_' ? arena_format(arena, "part%s", name) : name;
 }
 
+static const char *generated_stem(const struct job_config *job, const struct output_config *output, struct arena *arena)
+{
+    return plain_name(arena, arena_format(arena, "%.80s-%.80s", job->name, output->name));
+}
+
+void file_sink_own_files(const struct output_config *output, const struct job_config *job, struct own_files *own)
+{
+    const struct file_output_options *options = output->options;
+    destination_add_own_files(file_output_target(options), generated_stem(job, output, &own->arena),
+                              options->compression, own);
+}
+
 static struct publisher publisher_for(const struct sink *sink, struct file_system *files, struct arena *arena)
 {
     const struct file_output_options *options = sink->options;
@@ -467,7 +479,7 @@ static struct publisher publisher_for(const struct sink *sink, struct file_syste
         .destination = {
             .files = files,
             .path = arena_copy(arena, bytes_of(target)),
-            .generated_stem = plain_name(arena, arena_format(arena, "%.80s-%.80s", sink->job->name, sink->config->name)),
+            .generated_stem = generated_stem(sink->job, sink->config, arena),
             .appends = options->append_if_exists,
             .overwrites = options->overwrite,
             .is_folder = file_output_names_files(options),

@@ -23,6 +23,7 @@ void file_sink_write(struct sink *sink, const struct rows *rows);
 void file_sink_commit(struct sink *sink, const char *checkpoint);
 void file_sink_finish(struct sink *sink);
 bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err);
+void file_sink_own_files(const struct output_config *output, const struct job_config *job, struct own_files *own);
 
 /* The members of a sink_type that are the same for every file system. */
 #define FILE_SINK_STEPS                                                                                         \

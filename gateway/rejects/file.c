@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/param.h>
@@ -156,14 +157,10 @@ bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_c
     return ok;
 }
 
-bool reject_file_is_of(const char *candidate, const char *path)
+static bool is_rotated_from(const char *name, const char *current)
 {
-    if (strncmp(candidate, path, strlen(path)) != 0)
-        return false;
-    const char *suffix = candidate + strlen(path);
-    int stamp_size = 0;
-    sscanf(suffix, ".%*8[0-9]T%*6[0-9].%*9[0-9]Z%n", &stamp_size);
-    return !suffix[stamp_size];
+    size_t size = strlen(current);
+    return strncmp(name, current, size) == 0 && fnmatch(ROTATED_SUFFIX, name + size, FNM_EXTMATCH) == 0;
 }
 
 bool reject_file_visit_all(const char *path, reject_file_fn *visit, void *context, struct error *err)
@@ -175,7 +172,7 @@ bool reject_file_visit_all(const char *path, reject_file_fn *visit, void *contex
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char *rotated = xformat("%s/%s", folder, name);
-        if (ok && reject_file_is_of(name, basename(path)) && strcmp(name, basename(path)) != 0)
+        if (ok && is_rotated_from(name, basename(path)))
             ok = visit(rotated, context, err);
         free(rotated);
         free(entries[i]);

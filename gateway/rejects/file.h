@@ -24,5 +24,5 @@ typedef bool reject_file_fn(const char *path, void *context, struct error *err);
 /* Visits the files that were rotated from `path`, oldest first, and then `path`, which need not exist. */
 MUST_CHECK bool reject_file_visit_all(const char *path, reject_file_fn *visit, void *context, struct error *err);
 
-/* Whether `candidate` is `path`, or was rotated from it. */
-bool reject_file_is_of(const char *candidate, const char *path);
+/* What rotation adds to a name, as an extended glob. */
+#define ROTATED_SUFFIX ".+([0-9])T+([0-9]).+([0-9])Z"

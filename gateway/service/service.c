@@ -6,6 +6,7 @@
 #include "gateway/admin/control.h"
 #include "gateway/admin/web.h"
 #include "gateway/service/process.h"
+#include "gateway/service/progress.h"
 #include "gateway/service/slot.h"
 
 /* Longer than job_stop needs, and short enough to leave time for closing connections. */
@@ -108,7 +109,9 @@ int service_run(struct service *service)
     take_stock(service);
     notify_ready(service);
     feed_watchdog(service);
+    struct progress *progress = progress_new(service);
     loop_run();
+    progress_free(progress);
     process_set_deadline(exit_status(service));
     return exit_status(service);
 }

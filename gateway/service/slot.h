@@ -4,6 +4,7 @@
  *   slot.c     one job's place, and its restarts
  *   reload.c   reading the configuration again, and applying what changed
  *   status.c   what the service says of itself, to its clients and to systemd
+ *   progress.c what it shows on a terminal
  */
 #pragma once
 
@@ -21,6 +22,13 @@ enum slot_state {
     SLOT_DONE,    /* finished or stopped */
 };
 
+/* How fast a job gets through its input, mostly of late. */
+struct pace {
+    int64_t at;
+    double share;
+    double gained, spent; /* a share, in so many seconds */
+};
+
 struct slot {
     TAILQ_ENTRY(slot) siblings;
     struct service *service;
@@ -34,6 +42,7 @@ struct slot {
     struct timer *restart;
     int64_t restart_delay; /* the last one; 0 before any */
     uint64_t commits_at_start;
+    struct pace pace;
 };
 
 struct reloads {

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from support.waiting import PATIENCE, wait_until
 
@@ -19,6 +19,24 @@ JOB = "main"
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 CRASHES = {-signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL, -signal.SIGPIPE, -signal.SIGSEGV}
+
+SUMMARY = re.compile(r"output (\S+): (\d+) read = (\d+) delivered \+ (\d+) filtered \+ (\d+) rejected \+ (\d+) pending")
+
+
+class Counts(NamedTuple):
+    delivered: int = 0
+    filtered: int = 0
+    rejected: int = 0
+    pending: int = 0
+
+
+def counts_in(log: str) -> dict[str, Counts]:
+    """Each output's summary line, whose sum must be right."""
+    counts = {}
+    for name, read, *parts in SUMMARY.findall(log):
+        counts[name] = Counts(*map(int, parts))
+        assert int(read) == sum(counts[name]), f"output {name} read {read} rows, but accounts for {counts[name]}"
+    return counts
 
 
 class Gateway:
@@ -117,6 +135,10 @@ class Gateway:
         """What the latest run has printed so far."""
         return self._run_log.read_text(errors="replace") if self._run_log else ""
 
+    def counts(self) -> dict[str, Counts]:
+        """What the latest run, which has ended, says of each output."""
+        return counts_in(self.log)
+
     def wait_for_log(self, pattern: str, count: int = 1) -> re.Match[str]:
         """Waits until the latest run's log matches a regular expression `count` times, and returns that match."""
 
@@ -167,6 +189,8 @@ class Gateway:
         for file, text in logs.items():
             print(f"--- {file}\n{text[-8000:]}")
         assert not any(map(SANITIZER_REPORT.search, logs.values())), "a sanitizer reported a fault"
+        for text in logs.values():
+            counts_in(text)
         assert not CRASHES.intersection(self._exit_codes), f"the gateway crashed: exit codes {self._exit_codes}"
 
     def _new_log(self, command: object) -> Path:
