@@ -86,7 +86,7 @@ static const char *read_fields(const struct hive_decoder *self, struct text_inpu
     char delimiter = level ? hive_delimiter(level) : self->separator;
     struct value *values = arena_alloc(input->arena, count * sizeof *values);
     *out = (struct value){ .items = values, .size = count };
-    for (bool has_escapes;; at++) {
+    for (bool has_escapes = false;; at++) {
         const struct json_plan *field = &plan->items[found];
         at = !wanted || wanted[found] ? read_value(self, input, at, field, level + 1, &values[found])
                                       : find_end(self, input, at, level + 1, &has_escapes);

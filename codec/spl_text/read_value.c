@@ -287,7 +287,7 @@ const char *spl_read_value(struct text_input *input, const char *at, const struc
 
 const char *spl_skip_value(struct text_input *input, const char *at)
 {
-    bool has_escapes;
+    bool has_escapes = false;
     unsigned depth = 0;
     do {
         if (spl_is_at_quote(input, at)) {

@@ -7,7 +7,7 @@
 #include "codec/scalar/utf8.h"
 #include "codec/scalar/xml.h"
 #include "codec/text/lines.h"
-#include "codec/text/output.h"
+#include "codec/text/scalar_output.h"
 
 #define NO_DELAY "0,"
 
@@ -149,12 +149,8 @@ static ALWAYS_INLINE char *write_value(const struct type *type, const struct val
     if (value_is_null(value))
         return mempcpy(at, "null", strlen("null"));
     switch (type->kind) {
-    case TYPE_BOOLEAN:
-        return put_boolean(value->boolean, at);
-    case TYPE_INT8 ... TYPE_INT64:
-        return int64_print(value->integer, at);
-    case TYPE_UINT8 ... TYPE_UINT64:
-        return uint64_print(value->natural, at);
+    case TYPE_BOOLEAN ... TYPE_UINT64:
+        return put_scalar(type, value, at, &writer->output);
     case TYPE_FLOAT32:
         return isfinite(value->float32) ? float32_print(value->float32, at)
                                         : write_special_number(signbit(value->float32), isinf(value->float32), at);

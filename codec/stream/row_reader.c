@@ -5,7 +5,7 @@
 #include "codec/scalar/block.h"
 #include "codec/stream/queue.h"
 
-enum { CHEAP_TO_RESCAN = 16 * KIB, SLICE_SIZE = 32 * KIB };
+enum { CHEAP_TO_RESCAN = 16 * KIB, SLICE_SIZE = 32 * KIB, HUGE_RECORD = MIB };
 
 struct row_reader {
     struct decoder *decoder;
@@ -115,7 +115,12 @@ struct bytes row_reader_unread(const struct row_reader *reader)
 static struct buffer *plain_back(struct row_reader *reader)
 {
     line_at(reader, reader->offset);
-    return queue_back(&reader->plain);
+    struct buffer *back = queue_back(&reader->plain);
+    /* Room costs nothing until it is touched, while growing a huge record by steps leaves a trail of copies. */
+    size_t most = reader->decoder->options.max_tuple_size + HUGE_RECORD;
+    if (UNLIKELY(reader->too_few > HUGE_RECORD) && back->capacity < most)
+        buffer_grow(back, most - back->size);
+    return back;
 }
 
 struct buffer *row_reader_inbox(struct row_reader *reader)

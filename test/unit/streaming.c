@@ -59,7 +59,8 @@ static const char *read_in_chunks(const struct stream_setup *setup, struct bytes
 {
     struct error err;
     struct decoder *decoder = decoder_new(setup->format, schema_from(setup->schema), &setup->options, &err);
-    assert_non_null(decoder);
+    if (!decoder)
+        return arena_copy(&test_arena, bytes_of(err.text));
     decoder->wanted = setup->wanted;
     struct row_reader *reader = row_reader_new(decoder, &setup->packing, &err);
     struct batch batch = { 0 };

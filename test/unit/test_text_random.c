@@ -62,7 +62,7 @@ static struct tally try_schemas(const struct format *format, struct format_optio
         struct encoder *encoder = encoder_new(format, schema, &options, &err);
         struct decoder *decoder = decoder_new(format, schema, &options, &err);
         assert_int_equal(!encoder, !decoder);
-        if (encoder)
+        if (encoder && decoder)
             try_rows(encoder, decoder, &random, &tally);
         encoder_free(encoder);
         decoder_release(decoder);

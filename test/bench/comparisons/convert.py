@@ -14,6 +14,8 @@ from support.gateway import BUILD
 from support.kafka import Kafka
 
 FORMATS = ["json", "csv", "spl_bin", "spl_csv", "spl_txt", "hive_text"]
+# These have one column and no schema to give, so they carry the rows' JSON text.
+UNTYPED = {"line": [], "block": ["--block-size", "200"]}
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,12 @@ def conversion(source: str, target: str) -> Conversion:
 
 
 SHAPES = list(itertools.starmap(conversion, itertools.product(FORMATS, repeat=2)))
+SHAPES += [conversion(name, name) for name in UNTYPED]
 
 
 def convert(workload: Workload, source: str, file: Path, target: str, output: Path | None) -> Cost:
-    command = [BUILD / "wavegate", "convert", "--schema", workload.shape.schema, "--from", source, "--to", target, file]
+    flags = UNTYPED.get(source, ["--schema", workload.shape.schema])
+    command = [BUILD / "wavegate", "convert", *flags, "--from", source, "--to", target, file]
     return measure(command, workload.folder, output)
 
 
@@ -49,9 +53,10 @@ def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
     shape = workload.shape
     assert isinstance(shape, Conversion)
     given, converted, read_back = (workload.folder / name for name in ("given", "converted", "read-back"))
-    convert(workload, "json", workload.json_file, shape.source, given)
+    plain = shape.source if shape.source in UNTYPED else "json"
+    convert(workload, plain, workload.json_file, shape.source, given)
     convert(workload, shape.source, given, shape.target, converted)
-    convert(workload, shape.target, converted, "json", read_back)
+    convert(workload, shape.target, converted, plain, read_back)
     workload.check_json(read_back)
     yield {
         "wavegate": lambda: convert(workload, shape.source, given, shape.target, None),
