@@ -4,6 +4,8 @@
 #include "codec/scalar/utf8.h"
 #include "codec/text/scalar_output.h"
 
+enum { FIRST_GREGORIAN_DAY = -141427, DAYS_SKIPPED = 10 }; /* 1582-10-15 */
+
 struct writer {
     struct text_output output;
     char separator;
@@ -82,9 +84,13 @@ static char *write_decimal(const struct decimal *decimal, char *at, const struct
                   (int)(end - at), at);
 }
 
-static inline char *write_moment(const struct value *value, char *at, const struct writer *writer)
+static inline char *write_calendar(enum type_kind kind, const struct value *value, char *at,
+                                   const struct writer *writer)
 {
-    char *end = calendar_print(TYPE_DATETIME, value, at, writer->output.err);
+    int64_t day = kind == TYPE_DATE ? value->integer : floor_divide(value->seconds, SECONDS_PER_DAY);
+    if (UNLIKELY(day < FIRST_GREGORIAN_DAY && day >= FIRST_GREGORIAN_DAY - DAYS_SKIPPED))
+        return REFUSE(&writer->output, "Hive would move a date from 1582-10-05 to 1582-10-14 on by ten days");
+    char *end = calendar_print(kind, value, at, writer->output.err);
     at[HIVE_DATE_SIZE] = ' ';
     return end;
 }
@@ -126,7 +132,9 @@ static ALWAYS_INLINE char *write_value(const struct type *type, const struct val
         return write_decimal(value->decimal, at, writer);
     case TYPE_TIMESTAMP:
     case TYPE_DATETIME:
-        return write_moment(value, at, writer);
+        return write_calendar(TYPE_DATETIME, value, at, writer);
+    case TYPE_DATE:
+        return write_calendar(TYPE_DATE, value, at, writer);
     case TYPE_COMPLEX32 ... TYPE_COMPLEX64:
     case TYPE_LIST ... TYPE_TUPLE:
         return write_items(type, value, level, at, writer);

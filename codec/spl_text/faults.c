@@ -23,5 +23,5 @@ bool spl_text_check_streams_can_read(const struct format *format, const struct s
                               "tuples; use format: bin, or send none");
     if (format == &format_spl_csv && (options->separator == ' ' || options->separator == '\t'))
         return error_set(err, "Streams cannot read a space or a tab as the separator; use another, such as |");
-    return check_no_decimal(schema->tuple, err) || error_wrap(err, "column %s", err->column);
+    return !schema || check_no_decimal(schema->tuple, err) || error_wrap(err, "column %s", err->column);
 }

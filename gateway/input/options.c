@@ -17,6 +17,9 @@ const struct option_spec input_option_specs[] = {
               "byte-order mark says." },
     { "separator", OPTION_TEXT, AT(separator),
       .help = "The character between fields. For `csv` the default is found from the header." },
+    { "decimal_mark", OPTION_CHOICE, AT(decimal_mark), .fallback = "auto",
+      .choices = (const char *const[]){ "auto", ".", ",", NULL },
+      .help = "What stands before the fraction of a number in `csv`. With `auto`, `1,234` is rejected as ambiguous." },
     { "header_options", OPTION_CHOICE, AT(header), .fallback = "field_names",
       .choices = (const char *const[]){ "field_names", "none", NULL },
       .help = "Whether a `csv` file has a header. Without one, its fields are in the schema's order." },
@@ -48,6 +51,7 @@ static struct decoder *new_decoder(const struct job_config *job, struct error *e
         .delay_field = options->has_delay_field,
         .no_header = options->header == INPUT_HEADER_NONE,
         .separator = separator_of(options->separator),
+        .decimal_mark = "\0.,"[options->decimal_mark],
         .block_size = (size_t)options->block_size,
         .max_tuple_size = (size_t)job->source.max_tuple_size,
     };

@@ -12,6 +12,7 @@ struct input_options {
     int compression; /* 0 is auto, and the others follow as in enum compression */
     const char *encoding;
     const char *separator;
+    int decimal_mark; /* auto, a point, a comma */
     enum input_header header;
     bool punctuations, has_delay_field;
     const char *eol_marker;

@@ -130,3 +130,14 @@ def test_rows_flow_through_a_pipe_until_its_reader_leaves():
         process.stdin.write(b"b\n")
         assert process.wait(60) == 1
         assert process.stderr.read() == b""
+
+
+def test_a_decimal_mark_means_the_same_to_convert_and_to_a_job(gateway, tmp_path):
+    text, schema, rows = b"a;b\n1,234;1.234\n", "tuple<float64 a, float64 b>", [{"a": 1.234, "b": 1234}]
+    assert rows_of(convert("csv", "json", text, "--decimal-mark", ",", schema=schema)) == rows
+    given, written = tmp_path / "given.csv", tmp_path / "written.jsonl"
+    given.write_bytes(text)
+    source = {"type": "file", "path": str(given), "format": "csv", "schema": schema, "decimal_mark": ","}
+    gateway.configure_job(source, {"out": {"type": "file", "path": str(written)}})
+    assert gateway.run() == 0
+    assert [json.loads(written.read_text())] == rows

@@ -35,6 +35,9 @@ static void what_hive_would_change_is_refused(void **state)
     assert_write_mentions(HIVE("map<optional<int8>,int8> m"), "{\"m\":[[null,1]]}", "key is null");
     assert_write_mentions(HIVE("decimal128 d"), "{\"d\":\"NaN\"}", "<d: NaN does not fit");
     assert_write_mentions(HIVE("decimal128 d"), "{\"d\":\"1E+38\"}", "38 digits");
+    assert_write_mentions(HIVE("date d"), "{\"d\":\"1582-10-05\"}", "by ten days");
+    assert_write_mentions(HIVE("timestamp t"), "{\"t\":\"1582-10-14T23:59:59Z\"}", "by ten days");
+    assert_writes(HIVE("date d"), "{\"d\":\"1582-10-04\"}\n{\"d\":\"1582-10-15\"}", "1582-10-04\n1582-10-15\n");
     assert_write_mentions(HIVE("ustring u"), "{\"u\":\"\\ud800\"}", "not UTF-8");
     assert_contains(refusal_of(HIVE("map<list<int8>,int8> m")), "keys");
     assert_contains(refusal_of(HIVE("map<int8,map<int8,map<int8,map<int8,int8>>>> m")), "levels");
