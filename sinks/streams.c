@@ -4,9 +4,10 @@
 
 #include "gateway/core/loop.h"
 #include "gateway/engine/sink.h"
+#include "gateway/streams/inspection.h"
+#include "gateway/streams/link.h"
 #include "gateway/streams/outbox.h"
 #include "gateway/streams/output_options.h"
-#include "gateway/streams/spl_schema.h"
 
 /* No event tells of an acknowledgement, so it is looked for at intervals that grow to this. */
 enum { LONGEST_ACKNOWLEDGEMENT_POLL = 100 };
@@ -87,6 +88,7 @@ static void fail_for_resend(struct streams_sink *self)
 static void forget_connection(struct streams_sink *self)
 {
     self->connection = NULL;
+    tuple_writer_end_stream(self->writer, &self->outbox.records);
     outbox_clear(&self->outbox);
     timer_stop(self->poll);
 }
@@ -95,6 +97,7 @@ static void hang_up(struct streams_sink *self)
 {
     if (self->connection) {
         outbox_drop_unbegun(&self->outbox);
+        tuple_writer_end_stream(self->writer, &self->outbox.records);
         connection_close_after(link_detach(self->link), outbox_unsent(&self->outbox), self->base.subject);
         forget_connection(self);
     }
@@ -174,6 +177,7 @@ static void queue_rows(struct streams_sink *self)
     struct rows *rows = &self->rows;
     for (; rows->count && !outbox_is_full(&self->outbox); rows->count--)
         queue_row(self, rows->items++);
+    tuple_writer_flush(self->writer, &self->outbox.records);
     if (rows->count == 0)
         answer(self);
 }
@@ -181,6 +185,7 @@ static void queue_rows(struct streams_sink *self)
 static void queue_final(struct streams_sink *self)
 {
     tuple_writer_punctuate(self->writer, ROW_FINAL, &self->outbox.records);
+    tuple_writer_end_stream(self->writer, &self->outbox.records);
     outbox_end_record(&self->outbox);
     self->step = STEP_DELIVER_FINAL;
 }
@@ -242,6 +247,7 @@ static void on_connected(void *context, struct connection *connection, const str
     struct streams_sink *self = context;
     self->connection = connection;
     self->layout = *layout;
+    self->outbox.is_indivisible = layout->packing.compression || layout->packing.encoding;
     self->connection_has_delivered = false;
     connection_on_readable(connection, on_readable, self);
     advance(self);
@@ -298,14 +304,15 @@ static void open_sink(struct sink *sink, const char *key)
     answer(self);
 }
 
-static bool adopt_row_schema(struct streams_sink *self, const struct schema *rows, struct error *err)
+static bool adopt_row_schema(struct streams_sink *self, struct schema *rows, struct error *err)
 {
     if (self->row_schema || !streams_output_uses_row_schema(self->options))
         return true;
-    self->row_schema = spl_schema_for(rows, err);
+    self->row_schema = streams_output_schema_for(self->options, rows, err);
     if (!self->row_schema)
         return false;
-    log_info(self->base.subject, "the TCPSource must have the schema %s", self->row_schema->text);
+    if (self->options->link.wire.format != LINK_FORMAT_JSON)
+        log_info(self->base.subject, "the TCPSource must have the schema %s", self->row_schema->text);
     link_offer(self->link, self->row_schema);
     return true;
 }
@@ -368,6 +375,12 @@ static void report(struct sink *sink, json_t *counters)
     json_object_set_new(counters, "null_values", json_integer((json_int_t)tuple_writer_stand_in_count(self->writer)));
 }
 
+static void probe_output(const struct output_config *output, struct probe *probe)
+{
+    const struct streams_output_options *options = output->options;
+    probe_link(&options->link, options->schema, probe);
+}
+
 const struct sink_type streams_sink_type = {
     .name = "streams",
     .help = "Tuples to a TCPSource operator of IBM Streams.",
@@ -378,6 +391,7 @@ const struct sink_type streams_sink_type = {
     .promise = promise,
     .review = streams_output_review,
     .keeps_first_schema = keeps_first_schema,
+    .probe = probe_output,
     .forgetful = true,
     .size = sizeof(struct streams_sink),
     .create = create,

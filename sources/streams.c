@@ -3,29 +3,9 @@
 #include <stdio.h>
 
 #include "gateway/core/loop.h"
+#include "gateway/streams/inspection.h"
 #include "gateway/streams/intake.h"
-
-struct streams_source_options {
-    struct link_options link;
-    int64_t data_receive_timeout;
-    int64_t journal_max_size;
-    bool finish_on_final;
-};
-
-#define AT(member) offsetof(struct streams_source_options, member)
-
-static const struct option_spec option_specs[] = {
-    { NULL, OPTION_GROUP, AT(link), .group = link_option_specs },
-    { "data_receive_timeout", OPTION_DURATION, AT(data_receive_timeout), .fallback = "15", .live = true,
-      .help = "Fail the job if no byte arrives for this long while connected and reading; 0 is off. The link stays "
-              "open meanwhile." },
-    { "journal_max_size", OPTION_SIZE, AT(journal_max_size), .fallback = "4GiB", .min = "1MiB", .live = true,
-      .help = "Reading pauses while the journal holds this much." },
-    { "finish_on_final", OPTION_BOOLEAN, AT(finish_on_final), .fallback = "true", .live = true,
-      .help = "Finish the job when the connection ends right after a final punctuation. False suits applications that "
-              "send watermarks." },
-    { 0 },
-};
+#include "gateway/streams/source_options.h"
 
 struct streams_source {
     struct journalled_source base;
@@ -43,35 +23,6 @@ static struct streams_source *streams_of(struct source *source)
     return CONTAINER_OF(source, struct streams_source, base.source);
 }
 
-static bool check_marks(struct streams_source_options *options, const struct job_config *job,
-                        const struct section *section, struct error *err)
-{
-    struct link_options *link = &options->link;
-    if (!check_waves_can_end(job, link->punctuations && options->finish_on_final, link->punctuations, section, err))
-        return false;
-    /* Punctuations are on by default, but an offer could still turn them off. */
-    if (job->max_delay == FOREVER && job->mark_end_of_wave == MARK_WINDOW_PUNCTUATIONS)
-        link->punctuations_fixed_by = "mark_end_of_wave: window_punctuations";
-    if (job->max_delay == FOREVER && job->mark_end_of_wave == MARK_END_OF_INPUT)
-        link->punctuations_fixed_by = "mark_end_of_wave: end_of_input";
-    return true;
-}
-
-static bool check(void *untyped, const struct job_config *job, const struct section *section, struct error *err)
-{
-    struct streams_source_options *options = untyped;
-    if (!link_options_check(&options->link, job->source.schema, section, err))
-        return false;
-    if (!job->source.schema && options->link.listens)
-        return section_error(section, "listen", err,
-                             "needs a schema, because a Streams client never tells its own; set schema, or give the "
-                             "operator role: server and use host and port");
-    if (!job->source.schema && !options->link.confirm_wire_format)
-        return section_error(section, "confirm_wire_format", err,
-                             "is false and there is no schema; set schema, or let the handshake supply it");
-    return check_marks(options, job, section, err);
-}
-
 static void on_readable(void *context);
 
 /* Reads if the journal has room, and counts the peer's silence from now on if so. */
@@ -82,6 +33,8 @@ static void pace(struct streams_source *self)
     bool reading = journal_has_room(self->base.journal);
     int64_t timeout = self->options->data_receive_timeout;
     connection_on_readable(self->connection, reading ? on_readable : NULL, self);
+    if (!reading || !timer_is_running(self->catch_up))
+        timer_start(self->catch_up, reading ? intake_patience(self->intake) : FOREVER);
     timer_start(self->silence, reading && timeout && !self->timed_out ? timeout : FOREVER);
 }
 
@@ -96,12 +49,15 @@ static void end_intake(struct streams_source *self)
 
 static bool finishes(const struct streams_source *self, enum intake_status status)
 {
-    return status == INTAKE_FINAL && self->options->finish_on_final;
+    if (status == INTAKE_FINAL && self->options->finish_on_final)
+        return true;
+    return (status == INTAKE_FINAL || status == INTAKE_CLOSED) && self->options->finish_on_close;
 }
 
-static void finish(struct streams_source *self)
+static void finish(struct streams_source *self, enum intake_status status)
 {
-    log_info(self->base.source.subject, "%s sent its final punctuation and closed", connection_peer(self->connection));
+    log_info(self->base.source.subject, "%s %s", connection_peer(self->connection),
+             status == INTAKE_FINAL ? "sent its final punctuation and closed" : "closed, which ends the input");
     end_intake(self);
     link_stop(self->link);
     journal_append_end(self->base.journal);
@@ -120,11 +76,11 @@ static void note_break(struct streams_source *self, enum intake_status status, c
 static void follow_up(struct streams_source *self, enum intake_status status, const struct error *err)
 {
     if (finishes(self, status))
-        finish(self);
+        finish(self, status);
     else if (status != INTAKE_OPEN)
         note_break(self, status, err);
-    else if (!timer_is_running(self->catch_up))
-        timer_start(self->catch_up, intake_patience(self->intake));
+    else
+        pace(self);
 }
 
 static void on_readable(void *context)
@@ -132,7 +88,6 @@ static void on_readable(void *context)
     struct streams_source *self = context;
     struct error err;
     follow_up(self, intake_receive(self->intake, &err), &err);
-    pace(self);
 }
 
 static void on_catch_up(void *context)
@@ -197,7 +152,7 @@ static void take_last_tuples(struct streams_source *self)
     struct error err;
     enum intake_status status = intake_drain(self->intake, &err);
     if (finishes(self, status)) {
-        finish(self);
+        finish(self, status);
         return;
     }
     if (status == INTAKE_OPEN)
@@ -254,12 +209,19 @@ static bool is_endless(const void *options)
     return true;
 }
 
+static void probe_source(const struct job_config *job, struct probe *probe)
+{
+    const struct streams_source_options *options = job->source.options;
+    probe_link(&options->link, job->source.schema, probe);
+}
+
 const struct source_type streams_source_type = {
     .name = "streams",
     .help = "Tuples from a TCPSink operator of IBM Streams.",
-    .options = option_specs,
+    .options = streams_source_specs,
     .options_size = sizeof(struct streams_source_options),
-    .check = check,
+    .check = streams_source_check,
+    .probe = probe_source,
     .is_endless = is_endless,
     .size = sizeof(struct streams_source),
     .create = create,

@@ -37,6 +37,8 @@ extern const struct command check_command;
 extern const struct command status_command;
 extern const struct command reload_command;
 extern const struct command tap_command;
+extern const struct command describe_command;
+extern const struct command spl_command;
 extern const struct command reset_command;
 extern const struct command resume_command;
 extern const struct command rejects_command;

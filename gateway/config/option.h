@@ -27,6 +27,10 @@ struct address {
     int64_t port;
 };
 
+/* From "HOST:PORT" or "[IPV6]:PORT". The host lives in `arena`. */
+MUST_CHECK bool address_parse(const char *text, struct arena *arena, struct address *address);
+const char *address_print(struct address address, struct arena *arena);
+
 struct text_list {
     const char **items;
     size_t count;

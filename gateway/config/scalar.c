@@ -83,6 +83,15 @@ const char *scalar_expand(struct config_file *file, const char *text, struct err
     return expanded;
 }
 
+void scalar_escape(const char *text, struct buffer *out)
+{
+    for (; *text; text++) {
+        if (starts_reference(text))
+            buffer_append_byte(out, '$');
+        buffer_append_byte(out, *text);
+    }
+}
+
 static bool parse_choice(const char *const *choices, const char *text, int *index)
 {
     for (*index = 0; choices[*index]; ++*index)
@@ -118,7 +127,7 @@ static bool parse_bounded(const struct option_spec *spec, const char *text, int6
            *value <= bound(spec, spec->max, INT64_MAX);
 }
 
-static bool parse_address(const char *text, struct arena *arena, struct address *address)
+bool address_parse(const char *text, struct arena *arena, struct address *address)
 {
     const char *colon = strrchr(text, ':');
     if (!colon || !parse_quantity(OPTION_INTEGER, colon + 1, &address->port))
@@ -130,6 +139,11 @@ static bool parse_address(const char *text, struct arena *arena, struct address 
     address->host = arena_copy(arena, host);
     return host.size > 0 && !strpbrk(address->host, bracketed ? "[]/@ " : ":[]/@ ") && address->port >= 1 &&
            address->port <= UINT16_MAX;
+}
+
+const char *address_print(struct address address, struct arena *arena)
+{
+    return arena_format(arena, strchr(address.host, ':') ? "[%s]:%d" : "%s:%d", address.host, (int)address.port);
 }
 
 static bool parse(struct config_file *file, const struct option_spec *spec, const char *text, void *field)
@@ -153,7 +167,7 @@ static bool parse(struct config_file *file, const struct option_spec *spec, cons
         *(const struct format **)field = format_find(text);
         return *(const struct format **)field;
     case OPTION_ADDRESS:
-        return parse_address(text, &file->arena, field);
+        return address_parse(text, &file->arena, field);
     default:
         abort();
     }

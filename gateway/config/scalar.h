@@ -17,6 +17,9 @@ void config_file_free(struct config_file *file);
 /* Replaces ${env:NAME} and ${file:PATH}. */
 MUST_CHECK const char *scalar_expand(struct config_file *file, const char *text, struct error *err);
 
+/* Appends what to write for a value that is exactly `text`. */
+void scalar_escape(const char *text, struct buffer *out);
+
 /* Expands `written`, parses it and checks its bounds. The error quotes only what was written, unless that is secret. */
 MUST_CHECK bool scalar_read(struct config_file *file, const struct option_spec *spec, const char *written, void *field,
                             struct error *err);

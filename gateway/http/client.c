@@ -167,7 +167,7 @@ static bool add_header(struct http_call *call, const char *header)
 
 static bool set_target(struct http_call *call, const struct http_request *request)
 {
-    CURLUcode result = curl_url_set(call->url, CURLUPART_URL, request->url, 0);
+    CURLUcode result = curl_url_set(call->url, CURLUPART_URL, request->url, CURLU_PATH_AS_IS);
     if (result != CURLUE_OK)
         return error_set(&call->refusal, "the URL is not valid: %s", curl_url_strerror(result));
     bool ok = add_header(call, "Expect:");

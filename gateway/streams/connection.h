@@ -3,8 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "codec/base/buffer.h"
-#include "codec/base/error.h"
+#include "gateway/tls/session.h"
 
 enum transfer {
     TRANSFER_MOVED,   /* at least one byte */
@@ -34,13 +33,30 @@ void connection_on_writable(struct connection *connection, connection_fn *ready,
 /* Whether dialing succeeded, once the connection is writable. */
 MUST_CHECK bool connection_is_established(struct connection *connection, struct error *err);
 
-/* Each appends up to `limit` bytes to `in`. After a peek they are still there to be received. */
+/* Takes the session. Until connection_begin_data, sending and receiving still use the bare socket, between TLS
+ * records: that is where Streams puts its handshake. */
+void connection_secure(struct connection *connection, struct tls_session *session);
+void connection_begin_data(struct connection *connection);
+
+/* Takes TLS's own handshake as far as it goes: call it at once, and then whenever the connection is readable. It is
+ * TRANSFER_MOVED when that is complete. */
+MUST_CHECK enum transfer connection_negotiate(struct connection *connection, struct error *err);
+
+/* Takes the TLS records that a server sends after its handshake, such as session tickets. They must hold no data. It is
+ * TRANSFER_MOVED if there was one, or if something else is next. */
+MUST_CHECK enum transfer connection_skip_records(struct connection *connection, struct error *err);
+
+/* Appends the data in the next `limit` bytes that the kernel has. Under TLS that may include the start of a record
+ * that came earlier. */
 MUST_CHECK enum transfer connection_receive(struct connection *connection, struct buffer *in, size_t limit,
                                             struct error *err);
+
+/* The same, but the bytes are still there to be received. Only before connection_begin_data. */
 MUST_CHECK enum transfer connection_peek(struct connection *connection, struct buffer *in, size_t limit,
                                          struct error *err);
 
-/* Sends what it can of `out` from `*sent` on, and moves `*sent` past it. */
+/* Sends what it can of `out` from `*sent` on, and moves `*sent` past it. Under TLS a little of that
+ * may not be with the kernel yet, and follows by itself. */
 MUST_CHECK bool connection_send(struct connection *connection, struct bytes out, size_t *sent, struct error *err);
 
 /* Bytes that the kernel has received and we have not. */

@@ -7,6 +7,7 @@
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/loop.h"
+#include "gateway/streams/name_server.h"
 
 enum { DIAL_LIMIT_SECONDS = 10, MAX_PORTS = 8, BACKLOG = 5, SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC };
 
@@ -23,6 +24,9 @@ struct endpoint {
     const struct endpoint_handler *handler;
     void *context;
 
+    struct name_query *query;
+    struct name_entry entry;
+    struct arena entry_text;
     struct look_up *look_up;
     struct addrinfo *addresses;
 
@@ -144,14 +148,49 @@ static void on_resolved(void *context)
     free(look_up);
 }
 
-void endpoint_look_up(struct endpoint *endpoint)
+static void resolve_entry(struct endpoint *endpoint)
 {
     struct look_up *look_up = NEW(struct look_up);
     look_up->endpoint = endpoint;
-    look_up->host = xstrdup(endpoint->options->address.host);
-    snprintf(look_up->port, sizeof look_up->port, "%d", (int)endpoint->options->address.port);
+    look_up->host = xstrdup(endpoint->entry.address.host);
+    snprintf(look_up->port, sizeof look_up->port, "%d", (int)endpoint->entry.address.port);
     endpoint->look_up = look_up;
     blocking_call(resolve, on_resolved, look_up);
+}
+
+static void on_name_found(void *context, const struct name_entry *entry, const struct error *failure)
+{
+    struct endpoint *endpoint = context;
+    endpoint->query = NULL;
+    if (!entry) {
+        endpoint->handler->failed(endpoint->context, failure);
+        return;
+    }
+    struct arena *arena = &endpoint->entry_text;
+    arena_reset(arena);
+    endpoint->entry = (struct name_entry){
+        { arena_copy(arena, bytes_of(entry->address.host)), entry->address.port },
+        entry->application_name ? arena_copy(arena, bytes_of(entry->application_name)) : NULL,
+    };
+    resolve_entry(endpoint);
+}
+
+void endpoint_look_up(struct endpoint *endpoint)
+{
+    if (endpoint->options->name.connection_name)
+        endpoint->query = name_query_start(&endpoint->options->name, on_name_found, endpoint);
+    else
+        resolve_entry(endpoint);
+}
+
+struct address endpoint_address(const struct endpoint *endpoint)
+{
+    return endpoint->entry.address;
+}
+
+const char *endpoint_application_name(const struct endpoint *endpoint)
+{
+    return endpoint->entry.application_name ? endpoint->entry.application_name : endpoint->options->application_name;
 }
 
 static void on_answer(void *context)
@@ -201,6 +240,8 @@ void endpoint_dial(struct endpoint *endpoint)
 
 void endpoint_cancel(struct endpoint *endpoint)
 {
+    name_query_cancel(endpoint->query);
+    endpoint->query = NULL;
     if (endpoint->look_up)
         endpoint->look_up->endpoint = NULL;
     endpoint->look_up = NULL;
@@ -213,7 +254,8 @@ void endpoint_cancel(struct endpoint *endpoint)
 struct endpoint *endpoint_new(const struct link_options *options, const struct endpoint_handler *handler, void *context)
 {
     struct endpoint *endpoint = NEW(struct endpoint);
-    *endpoint = (struct endpoint){ options, handler, context, .dial_deadline = timer_new(on_no_answer, endpoint) };
+    *endpoint = (struct endpoint){ options, handler, context, .entry = { options->address },
+                                   .dial_deadline = timer_new(on_no_answer, endpoint) };
     return endpoint;
 }
 
@@ -222,6 +264,7 @@ void endpoint_free(struct endpoint *endpoint)
     endpoint_cancel(endpoint);
     endpoint_stop_listening(endpoint);
     keep_addresses(endpoint, NULL);
+    arena_free(&endpoint->entry_text);
     timer_free(endpoint->dial_deadline);
     free(endpoint);
 }

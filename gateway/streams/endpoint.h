@@ -15,8 +15,15 @@ struct endpoint *endpoint_new(const struct link_options *options, const struct e
                               void *context);
 void endpoint_free(struct endpoint *endpoint);
 
-/* Resolves the host afresh. A listener also opens its port, on each address found. */
+/* Asks the name server, if there is one, and resolves the host afresh. A listener also opens its port, on each address
+ * found. */
 void endpoint_look_up(struct endpoint *endpoint);
+
+/* As configured, or as last looked up. It lasts until the next look-up. */
+struct address endpoint_address(const struct endpoint *endpoint);
+
+/* From the last look-up if that gave one, else as configured; or NULL. */
+const char *endpoint_application_name(const struct endpoint *endpoint);
 
 /* Tries each address that was found, in turn. */
 void endpoint_dial(struct endpoint *endpoint);

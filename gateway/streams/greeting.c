@@ -4,98 +4,87 @@
 
 enum { LIMIT_SECONDS = 10, READ_SIZE = 64 * KIB };
 
+/* How long a server that sends no session ticket has to object to our certificate. */
+#define VERDICT_TIME SECOND
+
 struct greeting {
     struct connection *connection;
     const struct link_options *options;
-    struct wire_format *wire;
-    greeting_done_fn *done;
+    const char *host;
+    const struct greeting_handler *handler;
     void *context;
-    struct timer *deadline;
+
+    struct timer *next_step;
+    void (*step)(struct greeting *greeting); /* what the timer leads to */
+    struct tls_session *tls;                 /* the connection's */
     struct buffer in;
     struct buffer out;
     size_t sent;
-    struct wire_format offer; /* that a client received; `answer` disposes of its schema */
 };
 
-static const char *boolean_word(bool value)
+static void on_timer(void *context)
 {
-    return value ? "true" : "false";
+    struct greeting *greeting = context;
+    greeting->step(greeting);
 }
 
-static bool check_offer(const struct greeting *greeting, const struct wire_format *offer, struct error *err)
+static void schedule(struct greeting *greeting, int64_t delay, void (*step)(struct greeting *greeting))
 {
-    const struct link_options *options = greeting->options;
-    const struct wire_format *wanted = greeting->wire;
-    if (strcmp(offer->format, wanted->format) != 0)
-        return error_set(err, "expected format %s, but the operator has format: %s", wanted->format, offer->format);
-    if (offer->compression[0])
-        return error_set(err, "expected no compression, but the operator has compression: %s", offer->compression);
-    if (options->punctuations_fixed_by && offer->punctuations != wanted->punctuations)
-        return error_set(err,
-                         "the configuration has %s, but the operator's writePunctuations or readPunctuations is %s",
-                         options->punctuations_fixed_by, boolean_word(offer->punctuations));
-    if (options->delay_field_is_fixed && offer->delay_field != wanted->delay_field)
-        return error_set(err, "the configuration has has_delay_field: %s, but the operator's hasDelayField is %s",
-                         boolean_word(wanted->delay_field), boolean_word(offer->delay_field));
-    if (wanted->schema && !schema_equal(offer->schema, wanted->schema))
-        return error_set(err,
-                         "the operator's schema is not the configured one (correct schema, or remove it to take the "
-                         "operator's): expected %.280s, found %.280s",
-                         wanted->schema->text, offer->schema->text);
-    return true;
+    greeting->step = step;
+    timer_start(greeting->next_step, delay);
 }
 
-static void on_readable(void *context);
+static void succeed(struct greeting *greeting)
+{
+    connection_begin_data(greeting->connection);
+    greeting->handler->done(greeting->context, NULL);
+}
+
+static void fail(struct greeting *greeting, const char *place, struct error *err)
+{
+    error_wrap(err, "%s", place);
+    err->transient |= greeting->options->listens; /* the next peer may be the right one */
+    greeting->handler->done(greeting->context, err);
+}
+
+static void on_message(void *context);
 
 static void on_writable(void *context)
 {
     struct greeting *greeting = context;
     struct error err;
     if (!connection_send(greeting->connection, buffer_bytes(&greeting->out), &greeting->sent, &err)) {
-        error_wrap(&err, "during the handshake");
-        greeting->done(greeting->context, &err);
+        fail(greeting, "during the handshake", &err);
     } else if (greeting->sent == greeting->out.size && greeting->options->listens) {
         connection_on_writable(greeting->connection, NULL, NULL);
-        connection_on_readable(greeting->connection, on_readable, greeting);
+        connection_on_readable(greeting->connection, on_message, greeting);
     } else if (greeting->sent == greeting->out.size) {
-        greeting->done(greeting->context, NULL);
+        succeed(greeting);
     }
 }
 
-/* The refusal is a courtesy to the peer's log, so one try at sending it is enough. */
-static void refuse(struct greeting *greeting, struct error *reason)
+static void start_sending(struct greeting *greeting)
 {
-    struct error ignored;
-    handshake_write_reply(reason->text, &greeting->out);
-    (void)!connection_send(greeting->connection, buffer_bytes(&greeting->out), &greeting->sent, &ignored);
-    error_wrap(reason, "refused the operator's handshake");
-    greeting->done(greeting->context, reason);
-}
-
-static void answer(struct greeting *greeting, const struct wire_format *offer)
-{
-    struct error err;
-    if (!check_offer(greeting, offer, &err)) {
-        schema_release(offer->schema);
-        refuse(greeting, &err);
-        return;
-    }
-    schema_release(greeting->wire->schema);
-    *greeting->wire = *offer;
-    handshake_write_reply(NULL, &greeting->out);
     connection_on_readable(greeting->connection, NULL, NULL);
     connection_on_writable(greeting->connection, on_writable, greeting);
 }
 
-static enum decode_result parse_message(struct greeting *greeting, size_t *used, struct error *err)
+/* A refusal is a courtesy to the peer's log, so one try at sending it is enough. */
+static void answer(struct greeting *greeting, const struct wire_format *offer)
 {
-    struct bytes input = buffer_bytes(&greeting->in);
-    return greeting->options->listens ? handshake_read_reply(input, used, err)
-                                      : handshake_read_offer(input, &greeting->offer, used, err);
+    struct error refusal, ignored;
+    bool is_accepted = greeting->handler->judge_offer(greeting->context, offer, &refusal);
+    handshake_write_reply(is_accepted ? NULL : refusal.text, &greeting->out);
+    if (is_accepted) {
+        start_sending(greeting);
+        return;
+    }
+    (void)!connection_send(greeting->connection, buffer_bytes(&greeting->out), &greeting->sent, &ignored);
+    fail(greeting, "refused the operator's handshake", &refusal);
 }
 
 /* Peeks first, and then takes only the bytes that turn out to belong to the message. */
-static enum decode_result receive_message(struct greeting *greeting, struct error *err)
+static enum decode_result receive_message(struct greeting *greeting, struct wire_format *offer, struct error *err)
 {
     struct buffer *in = &greeting->in;
     size_t taken = in->size;
@@ -104,7 +93,8 @@ static enum decode_result receive_message(struct greeting *greeting, struct erro
         return transfer == TRANSFER_BLOCKED ? DECODE_SHORT : DECODE_CORRUPT;
 
     size_t used = 0;
-    enum decode_result result = parse_message(greeting, &used, err);
+    enum decode_result result = greeting->options->listens ? handshake_read_reply(buffer_bytes(in), &used, err)
+                                                           : handshake_read_offer(buffer_bytes(in), offer, &used, err);
     size_t end = result == DECODE_ROW ? used : in->size;
     struct error ignored; /* bytes that were peeked at are there to be had */
     in->size = taken;
@@ -112,45 +102,106 @@ static enum decode_result receive_message(struct greeting *greeting, struct erro
     return result;
 }
 
-static void on_readable(void *context)
+static void on_message(void *context)
 {
     struct greeting *greeting = context;
+    struct wire_format offer = { 0 };
     struct error err;
-    enum decode_result result = receive_message(greeting, &err);
-    if (result == DECODE_CORRUPT) {
-        error_wrap(&err, "during the handshake");
-        err.transient |= greeting->options->listens; /* the next peer may be the right one */
-        greeting->done(greeting->context, &err);
-    } else if (result == DECODE_ROW && greeting->options->listens) {
-        greeting->done(greeting->context, NULL);
-    } else if (result == DECODE_ROW) {
-        answer(greeting, &greeting->offer);
-    }
+    enum decode_result result = receive_message(greeting, &offer, &err);
+    if (result == DECODE_CORRUPT)
+        fail(greeting, "during the handshake", &err);
+    else if (result == DECODE_ROW && greeting->options->listens)
+        succeed(greeting);
+    else if (result == DECODE_ROW)
+        answer(greeting, &offer);
 }
 
-static void on_deadline(void *context)
+static void give_up_on_message(struct greeting *greeting)
 {
-    struct greeting *greeting = context;
     struct error err;
     error_transient(&err,
                     "no handshake within %d s; if the operator does not set confirmWireFormat, set schema and "
-                    "confirm_wire_format: false",
-                    LIMIT_SECONDS);
-    greeting->done(greeting->context, &err);
+                    "confirm_wire_format: false%s",
+                    LIMIT_SECONDS, greeting->tls ? "" : "; if it sets sslProtocol, set tls");
+    greeting->handler->done(greeting->context, &err);
 }
 
-struct greeting *greeting_start(struct connection *connection, const struct link_options *options,
-                                struct wire_format *wire, greeting_done_fn *done, void *context)
+static void confirm_wire_format(struct greeting *greeting)
+{
+    schedule(greeting, LIMIT_SECONDS * SECOND, give_up_on_message);
+    if (!greeting->options->listens) {
+        connection_on_readable(greeting->connection, on_message, greeting);
+        return;
+    }
+    struct wire_format offer = greeting->handler->make_offer(greeting->context);
+    handshake_write_offer(&offer, &greeting->out);
+    schema_release(offer.schema);
+    start_sending(greeting);
+}
+
+static void on_verdict(void *context)
+{
+    struct greeting *greeting = context;
+    struct error err;
+    enum transfer transfer = connection_skip_records(greeting->connection, &err);
+    if (transfer == TRANSFER_MOVED)
+        succeed(greeting);
+    else if (transfer != TRANSFER_BLOCKED)
+        fail(greeting, "during the TLS handshake", &err);
+}
+
+/* A server's TCP acknowledges tuples even while its TLS is about to refuse them, so none is sent before the verdict. */
+static void go_on_after_tls(struct greeting *greeting)
+{
+    if (greeting->options->confirm_wire_format) {
+        confirm_wire_format(greeting);
+    } else if (greeting->tls && greeting->options->sends && tls_session_awaits_verdict(greeting->tls)) {
+        schedule(greeting, VERDICT_TIME, succeed);
+        connection_on_readable(greeting->connection, on_verdict, greeting);
+    } else {
+        succeed(greeting);
+    }
+}
+
+static void negotiate(void *context)
+{
+    struct greeting *greeting = context;
+    struct error err;
+    enum transfer transfer = connection_negotiate(greeting->connection, &err);
+    if (transfer == TRANSFER_MOVED)
+        go_on_after_tls(greeting);
+    else if (transfer != TRANSFER_BLOCKED)
+        fail(greeting, "during the TLS handshake", &err);
+}
+
+static void give_up_on_tls(struct greeting *greeting)
+{
+    struct error err;
+    error_transient(&err, "no TLS handshake within %d s; the operator may have another peer, or no sslProtocol",
+                    LIMIT_SECONDS);
+    greeting->handler->done(greeting->context, &err);
+}
+
+static void begin_tls(struct greeting *greeting)
+{
+    struct error err;
+    greeting->tls = tls_session_new(&greeting->options->tls, greeting->host, &err);
+    if (!greeting->tls) {
+        fail(greeting, "tls", &err);
+        return;
+    }
+    connection_secure(greeting->connection, greeting->tls);
+    connection_on_readable(greeting->connection, negotiate, greeting);
+    schedule(greeting, LIMIT_SECONDS * SECOND, give_up_on_tls);
+    negotiate(greeting);
+}
+
+struct greeting *greeting_start(struct connection *connection, const struct link_options *options, const char *host,
+                                const struct greeting_handler *handler, void *context)
 {
     struct greeting *greeting = NEW(struct greeting);
-    *greeting = (struct greeting){ connection, options, wire, done, context, timer_new(on_deadline, greeting) };
-    timer_start(greeting->deadline, LIMIT_SECONDS * SECOND);
-    if (options->listens) {
-        handshake_write_offer(wire, &greeting->out);
-        connection_on_writable(connection, on_writable, greeting);
-    } else {
-        connection_on_readable(connection, on_readable, greeting);
-    }
+    *greeting = (struct greeting){ connection, options, host, handler, context, timer_new(on_timer, greeting) };
+    schedule(greeting, 0, options->tls.enabled ? begin_tls : go_on_after_tls);
     return greeting;
 }
 
@@ -160,7 +211,7 @@ void greeting_free(struct greeting *greeting)
         return;
     connection_on_readable(greeting->connection, NULL, NULL);
     connection_on_writable(greeting->connection, NULL, NULL);
-    timer_free(greeting->deadline);
+    timer_free(greeting->next_step);
     buffer_free(&greeting->in);
     buffer_free(&greeting->out);
     free(greeting);

@@ -1,4 +1,4 @@
-/* Moves what arrives on one connection into the journal: whole records as they are, without decoding them. */
+/* Moves what arrives on one connection into the journal, as whole records. */
 #pragma once
 
 #include "gateway/journal/journal.h"
@@ -7,6 +7,7 @@
 enum intake_status {
     INTAKE_OPEN,
     INTAKE_FINAL,   /* the peer closed right after a final punctuation */
+    INTAKE_CLOSED,  /* the peer closed between two other records; `err` says so */
     INTAKE_CUT,     /* the connection ended in any other way; see `err` */
     INTAKE_CORRUPT, /* the next record cannot be found; `err` says where */
 };
@@ -23,8 +24,8 @@ MUST_CHECK enum intake_status intake_receive(struct intake *intake, struct error
 /* Receives all that the kernel already has. */
 MUST_CHECK enum intake_status intake_drain(struct intake *intake, struct error *err);
 
-/* A large record that comes in pieces is not measured again for each. This is the time within which to call
- * intake_catch_up in case it is whole, or FOREVER if no bytes wait for that. */
+/* Compressed data is expanded a step at a time, and a large record that comes in pieces is not measured again for each.
+ * This is the time within which to call intake_catch_up for that, or FOREVER if no bytes wait. */
 int64_t intake_patience(const struct intake *intake);
 MUST_CHECK enum intake_status intake_catch_up(struct intake *intake, struct error *err);
 

@@ -1,7 +1,6 @@
 #include "gateway/streams/link.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "gateway/core/json.h"
 #include "gateway/core/log.h"
@@ -27,7 +26,8 @@ struct link {
     struct endpoint *endpoint;
     struct connection *connection;
     struct greeting *greeting;
-    struct wire_format wire;
+    struct wire_format offer; /* the latest that was received */
+    struct link_layout layout;
 
     bool reconnecting; /* the reconnect period governs, not the retry period */
     int64_t period_start;
@@ -50,7 +50,8 @@ static const struct retry_policy *policy(const struct link *link)
 
 static bool lacks_offer(const struct link *link)
 {
-    return link->options->listens && link->options->confirm_wire_format && !link->schema;
+    return link->options->listens && link->options->confirm_wire_format && !link->schema &&
+           link->options->wire.format != LINK_FORMAT_JSON;
 }
 
 static void resume_period(struct link *link)
@@ -126,32 +127,35 @@ static void on_greeted(void *context, const struct error *failure)
         on_step_done(context);
 }
 
+static struct wire_format make_offer(void *context)
+{
+    struct link *link = context;
+    return layout_as_offer(&link->layout);
+}
+
+static bool judge_offer(void *context, const struct wire_format *offer, struct error *refusal)
+{
+    struct link *link = context;
+    schema_release(link->offer.schema);
+    link->offer = *offer;
+    return layout_from_offer(link->options, link->schema, &link->offer, &link->layout, refusal);
+}
+
 static void greet(struct link *link)
 {
-    const struct link_options *options = link->options;
-    schema_release(link->wire.schema);
-    link->wire = (struct wire_format){ .punctuations = options->punctuations,
-                                       .delay_field = options->has_delay_field,
-                                       .schema = schema_retain(link->schema) };
-    snprintf(link->wire.format, sizeof link->wire.format, "%s", link_format_names[options->format]);
-    if (options->confirm_wire_format)
-        link->greeting = greeting_start(link->connection, options, &link->wire, on_greeted, link);
-    else
-        timer_start(link->pause, 0);
+    static const struct greeting_handler handler = { make_offer, judge_offer, on_greeted };
+    const char *host = link->options->listens ? NULL : endpoint_address(link->endpoint).host;
+    link->layout = layout_as_configured(link->options, link->schema);
+    link->greeting = greeting_start(link->connection, link->options, host, &handler, link);
 }
 
 static void hand_over(struct link *link)
 {
-    const struct link_layout layout = {
-        &format_spl_bin,
-        { .punctuations = link->wire.punctuations, .delay_field = link->wire.delay_field },
-        link->wire.schema,
-    };
     link->connections++;
     link->connected_at = loop_now();
     log_info(link->subject, "%s %s", link->options->listens ? "accepted a connection from" : "connected to",
              connection_peer(link->connection));
-    link->handler->connected(link->context, link->connection, &layout);
+    link->handler->connected(link->context, link->connection, &link->layout);
 }
 
 static void hang_up(struct link *link)
@@ -237,7 +241,7 @@ void link_free(struct link *link)
     endpoint_free(link->endpoint);
     timer_free(link->period);
     timer_free(link->pause);
-    schema_release(link->wire.schema);
+    schema_release(link->offer.schema);
     schema_release(link->schema);
     free(link);
 }
@@ -312,6 +316,9 @@ void link_report(const struct link *link, json_t *counters)
         json_object_set_new(counters, "peer", json_string(connection_peer(link->connection)));
     else if (link->state != LINK_IDLE && !lacks_offer(link))
         json_object_set_new(counters, "problem", describe_search(link));
+    const char *application_name = endpoint_application_name(link->endpoint);
+    if (application_name)
+        json_object_set_new(counters, "application_name", json_of_text(application_name));
     json_object_set_new(counters, "connections", json_integer((json_int_t)link->connections));
     json_object_set_new(counters, "breaks", json_integer((json_int_t)link->breaks));
 }

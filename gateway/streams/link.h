@@ -4,14 +4,7 @@
 #include <jansson.h>
 
 #include "gateway/streams/connection.h"
-#include "gateway/streams/options.h"
-
-/* How the data on a connection is laid out: as configured, or as the handshake settled it. */
-struct link_layout {
-    const struct format *format;
-    struct format_options options;
-    struct schema *schema; /* NULL if neither gave one */
-};
+#include "gateway/streams/layout.h"
 
 /* Either may call any function below but link_free. */
 struct link_handler {
@@ -44,5 +37,5 @@ void link_broke(struct link *link, const struct error *cause, const char *conseq
 /* The retry options have changed, so a period under way gets its new length. */
 void link_retune(struct link *link);
 
-/* Adds "link", "peer", "connections" and "breaks", and "problem" while it seeks a connection. */
+/* Adds "link", "peer", "application_name", "connections" and "breaks", and "problem" while it seeks a connection. */
 void link_report(const struct link *link, json_t *counters);

@@ -1,10 +1,8 @@
 #include "gateway/streams/options.h"
 
-#include "codec/handshake.h"
 #include "gateway/core/loop.h"
-#include "gateway/streams/spl_schema.h"
-
-const char *const link_format_names[] = { "bin", NULL };
+#include "gateway/streams/layout.h"
+#include "gateway/tls/session.h"
 
 #define AT(member) offsetof(struct link_options, member)
 
@@ -12,15 +10,16 @@ const struct option_spec link_option_specs[] = {
     { "host", OPTION_TEXT, AT(peer.host), .help = "The host of an operator with `role: server`." },
     { "port", OPTION_INTEGER, AT(peer.port), .min = "1", .max = "65535", .help = "That operator's port." },
     { "listen", OPTION_ADDRESS, AT(listen), .help = "Where to wait for an operator with `role: client`." },
-    { "format", OPTION_CHOICE, AT(format), .fallback = "bin", .choices = link_format_names,
-      .help = "The operator's `format`." },
-    { "punctuations", OPTION_BOOLEAN, AT(punctuations), .fallback = "true",
-      .help = "The operator's `writePunctuations` or `readPunctuations`." },
-    { "has_delay_field", OPTION_BOOLEAN, AT(has_delay_field), .fallback = "false",
-      .help = "The operator's `hasDelayField`. Delays are dropped when read, and sent as 0." },
+    { NULL, OPTION_GROUP, AT(name), .group = name_option_specs },
+    { "application_name", OPTION_TEXT, AT(application_name),
+      .help = "The application's main composite. Only status shows it." },
+    { NULL, OPTION_GROUP, AT(wire), .group = wire_option_specs },
     { "confirm_wire_format", OPTION_BOOLEAN, AT(confirm_wire_format),
-      .help = "The operator's `confirmWireFormat`; by default true if there is no `schema`. When connecting, this "
+      .help = "The operator's `confirmWireFormat`; by default true if there is no `schema`, but for `json`. When "
+              "connecting, this "
               "handshake supplies the schema and the format." },
+    TLS_OPTION(AT(tls), "For an operator with `sslProtocol`. A listener needs `certificate`, and with `ca_file` it "
+                        "demands one of its peer."),
     { "retry_connection", OPTION_BOOLEAN, AT(retry.enabled), .live = true, .fallback = "true",
       .help = "Try again if the first attempt to connect fails." },
     { "retry_period", OPTION_DURATION, AT(retry.period), .live = true, .fallback = "60", .min = "1",
@@ -41,52 +40,68 @@ const struct option_spec link_option_specs[] = {
 static bool check_endpoint(struct link_options *options, const struct section *section, struct error *err)
 {
     options->listens = options->listen.host != NULL;
-    if (options->listens && (options->peer.host || options->peer.port))
+    bool has_peer = options->peer.host || options->peer.port;
+    const struct name_options *name = &options->name;
+    if (name->connection_name && (options->listens || has_peer))
+        return section_error(section, "connection_name", err,
+                             "cannot be combined with host, port or listen: the name server says where to connect");
+    if (options->listens && has_peer)
         return section_error(section, "listen", err,
                              "cannot be combined with host and port; use listen for an operator with role: client, "
                              "or host and port for one with role: server");
-    if (!options->listens && !(options->peer.host && options->peer.port))
+    if (!name_options_check(&options->name, section, err))
+        return false;
+    if (!name->connection_name && !options->listens && !(options->peer.host && options->peer.port))
         return section_error(section, NULL, err,
-                             "expected both host and port, for an operator with role: server, or else listen, for "
-                             "one with role: client");
+                             "expected both host and port, or connection_name, for an operator with role: server, or "
+                             "else listen, for one with role: client");
 
+    struct arena *arena = section_arena(section);
     options->address = options->listens ? options->listen : options->peer;
-    bool is_ipv6 = strchr(options->address.host, ':') != NULL;
-    options->endpoint = arena_format(section_arena(section), is_ipv6 ? "[%s]:%d" : "%s:%d", options->address.host,
-                                     (int)options->address.port);
+    options->endpoint = name->connection_name
+                            ? arena_format(arena, "%s/%s", name->application_scope, name->connection_name)
+                            : address_print(options->address, arena);
     return true;
 }
 
-static bool check_schema(const struct link_options *options, const struct schema *schema, const struct section *section,
+static bool check_tls(struct link_options *options, const struct section *section, struct error *err)
+{
+    struct tls_options *tls = &options->tls;
+    if (tls->enabled && options->listens && !tls->certificate)
+        return section_error(section, "tls", err, "a listener needs a certificate");
+    if (tls->enabled && options->listens && tls->server_name && !tls->ca_file)
+        return section_error(section, "tls.server_name", err, "a listener checks its peer's name only with ca_file");
+    if (!tls_options_load(tls, section, "tls", err))
+        return false;
+    if (!tls->material.certificate)
+        return true;
+    struct tls_session *trial = tls_session_new(tls, NULL, err);
+    bool is_usable = trial != NULL;
+    tls_session_free(trial);
+    return is_usable || section_error(section, "tls.certificate", err, "%s", err->text);
+}
+
+static bool check_layout(const struct link_options *options, struct schema *schema, const struct section *section,
                          struct error *err)
 {
-    struct schema *nearest = spl_schema_for(schema, err);
-    bool is_spl = nearest && (schema_equal(schema, nearest) ||
-                              error_set(err,
-                                        "has types that SPL lacks (date, time, datetime or decimal(p,s)); the "
-                                        "nearest in SPL is %s",
-                                        nearest->text));
-    schema_release(nearest);
-    if (!is_spl)
-        return section_error(section, "schema", err, "%s", err->text);
-    if (options->listens && options->confirm_wire_format && !handshake_can_offer(schema, err))
-        return section_error(section, "confirm_wire_format", err, "%s", err->text);
-    return true;
+    struct link_layout layout = layout_as_configured(options, schema);
+    if (!options->wire.format_is_fixed)
+        layout.packing.encoding = NULL; /* it may suit the format that will be offered */
+    if (!layout_check(&layout, options, err))
+        return section_error(section, section_has(section, "format") ? "format" : "schema", err, "%s", err->text);
+    return !schema || layout_can_offer(&layout, options, err) ||
+           section_error(section, "confirm_wire_format", err, "%s", err->text);
 }
 
-bool link_options_check(struct link_options *options, const struct schema *schema, const struct section *section,
+bool link_options_check(struct link_options *options, struct schema *schema, const struct section *section,
                         struct error *err)
 {
-    if (!check_endpoint(options, section, err))
+    if (!check_endpoint(options, section, err) || !check_tls(options, section, err))
         return false;
-
     if (!section_has(section, "confirm_wire_format"))
-        options->confirm_wire_format = !schema;
+        options->confirm_wire_format = !schema && options->wire.format != LINK_FORMAT_JSON;
     if (options->listens && !section_has(section, "retry_period"))
         options->retry.period = FOREVER;
-    if (section_has(section, "punctuations"))
-        options->punctuations_fixed_by = options->punctuations ? "punctuations: true" : "punctuations: false";
-    options->delay_field_is_fixed = section_has(section, "has_delay_field");
-
-    return !schema || check_schema(options, schema, section, err);
+    return wire_options_check(&options->wire, link_awaits_offer(options), section, err) &&
+           check_layout(options, schema, section, err);
 }

@@ -1,12 +1,8 @@
 /* The options that a Streams source and a Streams output share. */
 #pragma once
 
-#include "gateway/config/option.h"
-
-enum link_format { LINK_FORMAT_BIN };
-
-/* In Streams' own words, then NULL. */
-extern const char *const link_format_names[];
+#include "gateway/streams/name_options.h"
+#include "gateway/streams/wire_options.h"
 
 struct retry_policy {
     bool enabled;
@@ -17,24 +13,27 @@ struct retry_policy {
 struct link_options {
     struct address peer;
     struct address listen;
-    enum link_format format;
-    bool punctuations;
-    bool has_delay_field;
+    struct name_options name;
+    const char *application_name;
+    struct wire_options wire;
+    struct tls_options tls;
     bool confirm_wire_format;
     struct retry_policy retry;
     struct retry_policy reconnect;
 
-    /* The rest is filled by link_options_check. */
+    bool sends; /* an output sets this before link_options_check, which fills the rest */
     bool listens;
-    struct address address; /* `peer` or `listen` */
-    const char *endpoint;   /* the same, as HOST:PORT */
-    /* The setting that an offer must agree with, or NULL where the offer decides. */
-    const char *punctuations_fixed_by;
-    bool delay_field_is_fixed;
+    struct address address; /* `peer` or `listen`; unset if a name is looked up */
+    const char *endpoint;   /* the same as HOST:PORT, or else SCOPE/NAME */
 };
 
 extern const struct option_spec link_option_specs[];
 
+static inline bool link_awaits_offer(const struct link_options *options)
+{
+    return options->confirm_wire_format && !options->listens;
+}
+
 /* `schema` is the configured one, or NULL. */
-MUST_CHECK bool link_options_check(struct link_options *options, const struct schema *schema,
-                                   const struct section *section, struct error *err);
+MUST_CHECK bool link_options_check(struct link_options *options, struct schema *schema, const struct section *section,
+                                   struct error *err);

@@ -11,6 +11,8 @@ bool outbox_send(struct outbox *outbox, struct connection *connection, struct er
 
 void outbox_drop_unbegun(struct outbox *outbox)
 {
+    if (outbox->is_indivisible)
+        return;
     size_t end = 0;
     size_t ends_size = 0;
     for (; end < outbox->sent; ends_size += sizeof end)

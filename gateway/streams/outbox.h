@@ -8,11 +8,13 @@ struct outbox {
     struct buffer records;
     struct buffer ends; /* of size_t */
     size_t sent;
+    bool is_indivisible; /* its bytes are packed: each depends on those before, so none can be dropped */
 };
 
 static inline void outbox_end_record(struct outbox *outbox)
 {
-    buffer_append(&outbox->ends, &outbox->records.size, sizeof outbox->records.size);
+    if (!outbox->is_indivisible)
+        buffer_append(&outbox->ends, &outbox->records.size, sizeof outbox->records.size);
 }
 
 static inline bool outbox_is_empty(const struct outbox *outbox)

@@ -1,6 +1,5 @@
 #include "gateway/streams/output_options.h"
 
-#include "codec/handshake.h"
 #include "gateway/streams/spl_schema.h"
 
 #define AT(member) offsetof(struct streams_output_options, member)
@@ -25,39 +24,77 @@ const struct option_spec streams_output_specs[] = {
 
 bool streams_output_uses_row_schema(const struct streams_output_options *options)
 {
-    return !options->schema && (options->link.listens || !options->link.confirm_wire_format);
+    return !options->schema && (!link_awaits_offer(&options->link) || options->link.wire.format == LINK_FORMAT_JSON);
+}
+
+struct schema *streams_output_schema_for(const struct streams_output_options *options, struct schema *rows,
+                                         struct error *err)
+{
+    return options->link.wire.format == LINK_FORMAT_JSON ? schema_retain(rows) : spl_schema_for(rows, err);
+}
+
+static bool check_punctuations(struct streams_output_options *options, const struct section *section, struct error *err)
+{
+    struct wire_options *wire = &options->link.wire;
+    if (!options->send_window_punctuations && !options->send_final_punctuation)
+        return true;
+    const char *key = options->send_window_punctuations ? "send_window_punctuations" : "send_final_punctuation";
+    if (wire->format != LINK_FORMAT_BIN)
+        return section_error(
+            section, key, err,
+            "a TCPSource reads punctuations only in bin, and in %s would take one for bad input or for "
+            "a tuple; use format bin at both ends, or send none",
+            link_format_names[wire->format]);
+    wire->punctuations_fixed_by = arena_format(section_arena(section), "%s: true", key);
+    return wire->punctuations ||
+           section_error(section, "punctuations", err,
+                         "is false, but %s needs punctuations; turn them on here and in the operator",
+                         wire->punctuations_fixed_by);
 }
 
 bool streams_output_check(const struct output_config *output, const struct job_config *job,
                           const struct section *section, struct error *err)
 {
     struct streams_output_options *options = output->options;
-    struct link_options *link = &options->link;
-    if (!link_options_check(link, options->schema, section, err))
+    options->link.sends = true;
+    if (!link_options_check(&options->link, options->schema, section, err))
         return false;
     if (options->send_window_punctuations && job->mark_end_of_wave == MARK_NO)
         return section_error(section, "send_window_punctuations", err,
                              "would never send one, because the job has no marked waves; set mark_end_of_wave");
-    if (options->send_window_punctuations || options->send_final_punctuation) {
-        link->punctuations_fixed_by =
-            options->send_window_punctuations ? "send_window_punctuations: true" : "send_final_punctuation: true";
-        if (!link->punctuations)
-            return section_error(section, "punctuations", err,
-                                 "is false, but %s needs punctuations; turn them on here and in the operator",
-                                 link->punctuations_fixed_by);
-    }
-    return null_values_check(&options->rules.null_values, section, err);
+    return check_punctuations(options, section, err) && null_values_check(&options->rules.null_values, section, err);
+}
+
+static void list_losses(const struct link_layout *layout, struct buffer *losses)
+{
+    if (layout->kind == LINK_FORMAT_BLOCK)
+        buffer_append_text(losses, "format block does not mark where a row ends\n");
+    if (layout->kind != LINK_FORMAT_CSV && layout->kind != LINK_FORMAT_TXT)
+        return;
+    const char *real = spl_find_attribute(layout->schema, TYPE_FLOAT32, TYPE_FLOAT64);
+    const char *complex = spl_find_attribute(layout->schema, TYPE_COMPLEX32, TYPE_COMPLEX64);
+    if (real || complex)
+        buffer_printf(losses, "a TCPSource reads -0 in text as 0, as in attribute %s\n", real ? real : complex);
+    if (complex)
+        buffer_printf(
+            losses, "a TCPSource takes a complex number in text that is not finite for bad input, as in attribute %s\n",
+            complex);
 }
 
 bool streams_output_review(const void *untyped, struct schema *rows, struct buffer *losses, struct error *err)
 {
     const struct streams_output_options *options = untyped;
-    if (!streams_output_uses_row_schema(options))
-        return !options->schema || tuple_rules_allow(&options->rules, rows, options->schema, err);
-
-    struct schema *tuples = spl_schema_for(rows, err);
-    bool is_possible = tuples && (!options->link.confirm_wire_format || handshake_can_offer(tuples, err)) &&
-                       tuple_rules_allow(&options->rules, rows, tuples, err);
+    const struct link_options *link = &options->link;
+    if (!options->schema && !streams_output_uses_row_schema(options))
+        return true;
+    struct schema *tuples =
+        options->schema ? schema_retain(options->schema) : streams_output_schema_for(options, rows, err);
+    struct link_layout layout = layout_as_configured(link, tuples);
+    bool is_possible =
+        tuples && (options->schema || (layout_check(&layout, link, err) && layout_can_offer(&layout, link, err))) &&
+        tuple_rules_allow(&options->rules, rows, tuples, err);
+    if (is_possible)
+        list_losses(&layout, losses);
     schema_release(tuples);
     return is_possible;
 }

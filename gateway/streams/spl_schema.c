@@ -72,3 +72,20 @@ struct schema *spl_schema_for(const struct schema *rows, struct error *err)
     arena_free(&arena);
     return schema;
 }
+
+static bool holds_kind(const struct type *type, enum type_kind first, enum type_kind last)
+{
+    for (uint32_t i = 0; type->kind == TYPE_TUPLE && i < type->count; i++)
+        if (holds_kind(type->fields[i].type, first, last))
+            return true;
+    return (type->kind >= first && type->kind <= last) || (type->key && holds_kind(type->key, first, last)) ||
+           (type->element && holds_kind(type->element, first, last));
+}
+
+const char *spl_find_attribute(const struct schema *schema, enum type_kind first, enum type_kind last)
+{
+    for (uint32_t i = 0; i < schema->tuple->count; i++)
+        if (holds_kind(schema->tuple->fields[i].type, first, last))
+            return schema->tuple->fields[i].name;
+    return NULL;
+}

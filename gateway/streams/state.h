@@ -8,7 +8,7 @@
     X(LOOKING_UP, "looking up") /* awaits the endpoint's addresses */                    \
     X(DIALING, "dialing")       /* awaits an answer from one of them */                  \
     X(LISTENING, "listening")   /* awaits a peer */                                      \
-    X(GREETING, "greeting")     /* awaits the end of the handshake */                    \
+    X(GREETING, "greeting")     /* awaits the end of the handshakes */                   \
     X(CONNECTED, "connected")   /* its owner moves data */                               \
     X(PAUSED, "paused")         /* awaits the time for the next attempt */
 

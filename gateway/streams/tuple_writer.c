@@ -1,12 +1,13 @@
 #include "gateway/streams/tuple_writer.h"
 
+#include "codec/stream/row_writer.h"
 #include "gateway/core/log.h"
 
 struct tuple_writer {
     const struct tuple_rules *rules;
     const char *subject;
     struct reconciler *reconciler;
-    struct encoder *encoder;
+    struct row_writer *stream;
     struct arena scratch;
     uint64_t stand_ins;
     uint64_t stand_ins_seen; /* of the reconciler's own total */
@@ -57,25 +58,31 @@ static void forget_plan(struct tuple_writer *writer)
 {
     reconciler_free(writer->reconciler);
     writer->reconciler = NULL;
-    encoder_free(writer->encoder);
-    writer->encoder = NULL;
     writer->stand_ins_seen = 0;
+}
+
+static bool plan_columns(struct tuple_writer *writer, struct schema *rows, struct schema *tuples, struct error *err)
+{
+    if (writer->reconciler && writer->reconciler->from == rows && writer->reconciler->to == tuples)
+        return true;
+    forget_plan(writer);
+    writer->reconciler = reconciler_new(rows, tuples, choose_stand_in, writer, err);
+    if (!writer->reconciler)
+        return blame_column(err);
+    if (judge_unmatched(writer->rules, writer->reconciler, writer->unmatched_logged, writer->subject, err))
+        return true;
+    forget_plan(writer);
+    return false;
 }
 
 bool tuple_writer_plan(struct tuple_writer *writer, struct schema *rows, const struct link_layout *layout,
                        struct error *err)
 {
-    /* A layout changes only through a handshake, which brings a new schema object too. */
-    if (writer->encoder && writer->reconciler->from == rows && writer->reconciler->to == layout->schema)
-        return true;
-    forget_plan(writer);
-    writer->reconciler = reconciler_new(rows, layout->schema, choose_stand_in, writer, err);
-    if (!writer->reconciler)
-        return blame_column(err);
-    if (!judge_unmatched(writer->rules, writer->reconciler, writer->unmatched_logged, writer->subject, err))
+    if (!plan_columns(writer, rows, layout->schema, err))
         return false;
-    writer->encoder = encoder_new(layout->format, layout->schema, &layout->options, err);
-    return writer->encoder != NULL;
+    if (!writer->stream)
+        writer->stream = row_writer_new(layout->format, layout->schema, &layout->options, &layout->packing, err);
+    return writer->stream != NULL;
 }
 
 static void note_stand_ins(struct tuple_writer *writer)
@@ -99,17 +106,30 @@ static void note_stand_ins(struct tuple_writer *writer)
 bool tuple_writer_write(struct tuple_writer *writer, const struct value *values, struct buffer *out, struct error *err)
 {
     if (writer->reconciler->identity)
-        return encode_row(writer->encoder, values, out, err);
+        return row_writer_write(writer->stream, values, out, err);
     arena_reset(&writer->scratch);
     values = reconcile_row(writer->reconciler, values, &writer->scratch, err);
     if (writer->reconciler->stand_in_total != writer->stand_ins_seen)
         note_stand_ins(writer);
-    return values && encode_row(writer->encoder, values, out, err);
+    return values && row_writer_write(writer->stream, values, out, err);
 }
 
 void tuple_writer_punctuate(struct tuple_writer *writer, enum row_kind kind, struct buffer *out)
 {
-    encode_punctuation(writer->encoder, kind, out);
+    row_writer_punctuate(writer->stream, kind, out);
+}
+
+void tuple_writer_flush(struct tuple_writer *writer, struct buffer *out)
+{
+    row_writer_flush(writer->stream, out);
+}
+
+void tuple_writer_end_stream(struct tuple_writer *writer, struct buffer *out)
+{
+    if (writer->stream)
+        row_writer_end_member(writer->stream, out);
+    row_writer_free(writer->stream);
+    writer->stream = NULL;
 }
 
 uint64_t tuple_writer_stand_in_count(const struct tuple_writer *writer)
@@ -128,6 +148,7 @@ struct tuple_writer *tuple_writer_new(const struct tuple_rules *rules, const cha
 void tuple_writer_free(struct tuple_writer *writer)
 {
     forget_plan(writer);
+    row_writer_free(writer->stream);
     arena_free(&writer->scratch);
     json_decref(writer->unmatched_logged);
     json_decref(writer->stand_ins_logged);

@@ -164,6 +164,16 @@ static bool add_file(struct store *store, const char *path, bool wants_key, stru
     return ok;
 }
 
+/* Any certificates beside the key are not the ones that were asked for. */
+static bool add_key_file(struct store *store, const char *path, struct error *err)
+{
+    int count = sk_X509_num(store->certificates);
+    bool ok = add_file(store, path, true, err);
+    while (sk_X509_num(store->certificates) > count)
+        X509_free(sk_X509_pop(store->certificates));
+    return ok;
+}
+
 static BIO *start_text(void)
 {
     return allocated(BIO_new(BIO_s_mem()));
@@ -231,7 +241,7 @@ bool tls_load_identity(const char *path, const char *key_path, const char *passw
                        struct tls_material *material, struct error *err)
 {
     struct store store = store_open(password);
-    bool ok = add_file(&store, path, !key_path, err) && (!key_path || add_file(&store, key_path, true, err)) &&
+    bool ok = add_file(&store, path, !key_path, err) && (!key_path || add_key_file(&store, key_path, err)) &&
               (store.key || error_set(err, "%s holds no private key", key_path ? key_path : path)) &&
               (write_identity(&store, arena, material) ||
                error_set(err, "%s holds no certificate that belongs to the private key", path));

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import ssl
 import struct
 from collections.abc import Callable, Iterator
 from fcntl import F_SETPIPE_SZ, fcntl
@@ -24,6 +25,12 @@ PIPE_SIZE = 1 << 20
 def feed(peer: socket.socket, file: Path) -> None:
     with file.open("rb") as data:
         peer.sendfile(data)
+
+
+def feed_through_tls(context: ssl.SSLContext, peer: socket.socket, file: Path) -> None:
+    with context.wrap_socket(peer, server_side=True) as secured, file.open("rb") as data:
+        while piece := data.read(PIPE_SIZE):
+            secured.sendall(piece)
 
 
 def drain(peer: socket.socket, file: Path) -> None:

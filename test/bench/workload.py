@@ -1,13 +1,17 @@
 """A shape's rows as ready-made files, and the checks that a program's output holds them."""
 
+import gzip
 import itertools
 import json
 import mmap
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from bench.shapes import Row, Shape
 from support.spl.binary import FINAL, WINDOW, decode_records, encode_records
@@ -63,6 +67,24 @@ class Workload:
             return ",".join(value if isinstance(value, str) else json.dumps(value) for value in row.values())
 
         return self._write_lines("rows.csv", line)
+
+    @cached_property
+    def gzip_file(self) -> Path:
+        with self.bin_file.open("rb") as plain, gzip.open(self.folder / "rows.bin.gz", "wb", compresslevel=6) as packed:
+            shutil.copyfileobj(plain, packed)
+        return self.folder / "rows.bin.gz"
+
+    @cached_property
+    def spl_csv_file(self) -> Path:
+        """Streams' own csv, without punctuations. Only for flat rows of numbers, booleans, strings and timestamps."""
+
+        def field(kind: str, value: Any) -> str:
+            if kind != "timestamp":
+                return json.dumps(value, ensure_ascii=False)
+            return f"({int(datetime.fromisoformat(value[:19] + 'Z').timestamp())},{int(value[20:29])},0)"
+
+        kinds = [member.kind for member in self._type.members]
+        return self._write_lines("rows.spl.csv", lambda row: ",".join(map(field, kinds, row.values())))
 
     def check_json(self, file: Path) -> None:
         """Checks the number of lines, and the values of a sample. Then deletes the file."""

@@ -23,6 +23,7 @@ import pytest
 
 from services import processes
 from services.kafka import Broker
+from support.certificates import Certificates
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
 from support.kafka import Kafka
@@ -57,6 +58,11 @@ def shared_server(name, kind):
             server.start()
             (home / "address").write_text(server.address)
     return (home / "address").read_text()
+
+
+@pytest.fixture
+def certificates():
+    return Certificates(Path(os.environ[SERVERS]) / "certificates")
 
 
 @pytest.fixture
@@ -99,6 +105,20 @@ def relay(gateway, tcp_source):
         gateway.configure_job(sender.options(**source_options), {"out": receiver.options()}, **(job or {}))
         gateway.start(*flags)
         return receiver
+
+    return start
+
+
+@pytest.fixture
+def deliver(gateway, tcp_sink):
+    """deliver(schema, records, output, **job_options) starts a job to `output`, whose whole input is `records`."""
+
+    def start(schema, records, output, **job):
+        sender = tcp_sink(schema)
+        gateway.configure_job(sender.options(), {"out": output}, **job)
+        gateway.start()
+        sender.send(records)
+        sender.finish()
 
     return start
 

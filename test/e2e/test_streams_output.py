@@ -12,20 +12,6 @@ ROWS = [{"id": number, "note": f"row {number}"} for number in range(4)]
 LARGE_WAVE = [{"id": number, "note": "x" * 10_007} for number in range(2000)]
 
 
-@pytest.fixture
-def deliver(gateway, tcp_sink):
-    """Starts a job to `output`, whose whole input is `records`."""
-
-    def start(schema, records, output, **job):
-        sender = tcp_sink(schema)
-        gateway.configure_job(sender.options(), {"out": output}, **job)
-        gateway.start()
-        sender.send(records)
-        sender.finish()
-
-    return start
-
-
 def stall_in_mid_wave(deliver, receiver, **options):
     """Sends a wave too large for the buffers between the two, to a receiver that is not reading."""
     receiver.pause()
@@ -128,12 +114,15 @@ def test_columns_are_matched_by_name_and_a_value_that_does_not_fit_is_rejected(g
 
 
 @pytest.mark.parametrize("option", ["unmatched_attribute", "unmatched_column"])
-@pytest.mark.parametrize(("action", "exit_code"), [("ignore", 0), ("fail", 1)])
+@pytest.mark.parametrize(("action", "exit_code"), [("ignore", 0), ("warning", 0), ("fail", 1)])
 def test_unmatched_names_in_an_offer(gateway, deliver, tcp_source, option, action, exit_code):
     receiver = tcp_source("tuple<int64 id,int32 extra>", confirm_wire_format=True)
     deliver(SCHEMA, ROWS, receiver.options(schema=None, **{option: action}))
     assert gateway.wait() == exit_code
-    assert (option in gateway.log) == (action == "fail")
+    assert (
+        "it counts as null" if option == "unmatched_attribute" else "it is not sent"
+    ) in gateway.log or action != "warning"
+    assert (f"{option} is fail" in gateway.log) == (action == "fail")
     assert len(receiver.wait_until_disconnected()) == (0 if action == "fail" else len(ROWS))
 
 

@@ -1,9 +1,11 @@
-"""Stand-ins for Streams' TCPSink and TCPSource operators, in format `bin`."""
+"""Stand-ins for Streams' TCPSink and TCPSource operators. They know format `bin`; others go as bytes."""
 
 import contextlib
 import fcntl
+import os
 import select
 import socket
+import ssl
 import struct
 import sys
 import termios
@@ -37,7 +39,9 @@ class Operator:
         punctuations: bool = True,
         has_delay_field: bool = False,
         listening: bool = True,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
+        self.tls = tls
         self.schema = parse_type(schema)
         self.role = role
         self.confirm_wire_format = confirm_wire_format
@@ -101,6 +105,8 @@ class Operator:
             if peer:
                 peer.settimeout(PATIENCE)
                 peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if self.tls:
+                    peer = self.tls.wrap_socket(peer, server_side=self.role == "server")
                 if not self.confirm_wire_format or self._shake_hands(peer):
                     self.peer = peer
                     return peer
@@ -109,6 +115,12 @@ class Operator:
         return None
 
     def _shake_hands(self, peer: socket.socket) -> bool:
+        """In clear on the bare socket, even after TLS's own handshake."""
+        with socket.socket(fileno=os.dup(peer.fileno())) as bare:
+            bare.settimeout(PATIENCE)
+            return self._confirm_wire_format(bare)
+
+    def _confirm_wire_format(self, peer: socket.socket) -> bool:
         if self.role == "server":
             peer.sendall(handshake.offer(self.offer))
             refusal = handshake.receive_reply(peer)
@@ -163,10 +175,14 @@ class Connection:
 
 
 class TcpSource(Operator):
-    """Receives from the gateway in the background, over one connection after another, until a final punctuation."""
+    """Receives from the gateway in the background, over one connection after another, until a final punctuation.
 
-    def __init__(self, schema: str, **parameters: Any) -> None:
+    With `decodes` false it only keeps each connection's `data`.
+    """
+
+    def __init__(self, schema: str, decodes: bool = True, **parameters: Any) -> None:
         super().__init__(schema, **parameters)
+        self._decodes = decodes
         self.connections: list[Connection] = []
         self._reading = threading.Event()
         self._closed = threading.Event()
@@ -195,6 +211,11 @@ class TcpSource(Operator):
         """Waits for the latest connection to end, and returns all records."""
         wait_until(lambda: self.connections and self.connections[-1].ended, "the connection to end")
         return self.records
+
+    def wait_for_data(self) -> bytes:
+        """Waits for the latest connection to end, and returns its bytes."""
+        self.wait_until_disconnected()
+        return bytes(self.connections[-1].data)
 
     def has_unread(self) -> bool:
         """Whether bytes wait in the kernel, as they do after a pause."""
@@ -236,6 +257,8 @@ class TcpSource(Operator):
                 if not (data := peer.recv(1 << 20)):
                     return
             connection.data += data
+            if not self._decodes:
+                continue
             pending = connection.partial + data
             records, connection.partial = decode_records(self.schema, pending, self.punctuations, self.has_delay_field)
             connection.records += records

@@ -11,12 +11,13 @@ MAGIC = b"mkoranda"
 NAMESPACES = "http://www.ibm.com/xmlns/prod/streams/spl"
 
 
-def document(schema: Type, punctuations: bool = True, delay: bool = False) -> bytes:
-    """What an operator with format `bin` offers."""
+def document(schema: Type, punctuations: bool = True, delay: bool = False, **settings: str) -> bytes:
+    """What an operator offers. `settings` are format="streams_csv", compression and encoding."""
     root = ElementTree.Element(
         "wireformat",
         {"xmlns": f"{NAMESPACES}/wireFormatType", "xmlns:tt": f"{NAMESPACES}/tupleType", "format": "streams_bin"},
     )
+    root.attrib.update(settings)
     for name, present in (("includesPunctuations", punctuations), ("hasDelay", delay)):
         if present:
             root.set(name, "true")
