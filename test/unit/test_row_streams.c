@@ -40,6 +40,18 @@ static void without_a_size_a_block_is_the_whole_input(void **state)
     assert_read_mentions(&setup, "abcd", "failed: byte 0: the input is longer than max_tuple_size");
 }
 
+static void records_longer_than_a_step_arrive_whole(void **state)
+{
+    static const struct format *const tried[] = { &format_csv, &format_spl_txt, &format_spl_bin, &format_hive_text };
+    const char *spaces = arena_format(&test_arena, "%*s", (int)PACKING_STEP + 1, "");
+    const char *rows = arena_format(&test_arena, "{\"s\":\"a\"}\n{\"s\":\"%s\\n\"}\n{\"s\":\"z\"}", spaces);
+    for (size_t i = 0; i < COUNT_OF(tried); i++) {
+        const struct stream_setup setup = { tried[i], "tuple<rstring s>", .packing.compression = i % 2 };
+        assert_string_equal(transcript_of(&setup, written_from(&setup, rows)),
+                            arena_format(&test_arena, "[\"a\"]\n[\"%s\\n\"]\n[\"z\"]\n", spaces));
+    }
+}
+
 static void members_follow_each_other_and_damage_is_a_failure(void **state)
 {
     for (enum compression compression = COMPRESSION_GZIP; compression <= COMPRESSION_BZIP2; compression++) {
@@ -137,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lines_split_on_their_marker_alone),
         cmocka_unit_test(without_a_size_a_block_is_the_whole_input),
+        cmocka_unit_test(records_longer_than_a_step_arrive_whole),
         cmocka_unit_test(members_follow_each_other_and_damage_is_a_failure),
         cmocka_unit_test(a_flushed_row_can_be_read_at_once),
         cmocka_unit_test(an_endless_compressed_line_is_not_held),
