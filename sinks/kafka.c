@@ -88,6 +88,11 @@ static const char *promise(const void *options)
     return "at least once: a failure can repeat rows, and a wave can be seen in part";
 }
 
+static bool can_be_fenced(const void *options)
+{
+    return ((const struct kafka_sink_options *)options)->delivery == EXACTLY_ONCE;
+}
+
 static bool holds_timestamp(const struct type *type)
 {
     for (uint32_t i = 0; type->kind == TYPE_TUPLE && i < type->count; i++)
@@ -166,6 +171,7 @@ static void start_producer(void *context)
         .subject = sink->base.subject,
         .transactional = options->delivery == EXACTLY_ONCE,
         .marks_waves = marked,
+        .writes_share = sink_writes_share(&sink->base),
         .wave_time = marked ? 0 : sink->base.job->max_delay, /* a marked wave is complete before it is written */
         .lessons = &sink->lessons,
     };
@@ -253,6 +259,7 @@ const struct sink_type kafka_sink_type = {
     .check = check,
     .target = target,
     .promise = promise,
+    .can_be_fenced = can_be_fenced,
     .review = review,
     .probe = probe,
     .size = sizeof(struct kafka_sink),

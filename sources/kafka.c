@@ -17,6 +17,7 @@ struct kafka_source_options {
     const char *group;
     const char *start;
     bool stop_at_end;
+    bool shared;
     enum tombstones tombstones;
     int64_t start_time; /* `start`, as kafka_survey_all takes it */
 };
@@ -29,12 +30,15 @@ static const struct option_spec option_specs[] = {
       .help = "Columns to add, each `key`, `topic`, `partition`, `offset`, `timestamp` or `header.NAME`: a list, or "
               "a mapping from the columns' names." },
     { "group", OPTION_TEXT, offsetof(struct kafka_source_options, group),
-      .help = "The consumer group in which lag tools find the job's offsets. The default is the job's name." },
+      .help = "The consumer group in which lag tools find the job's offsets, and shared instances meet. The default is "
+              "the job's name." },
     { "start", OPTION_TEXT, offsetof(struct kafka_source_options, start), .fallback = "earliest",
       .help = "Where a job with no stored position begins: earliest, latest, a time such as 2024-03-01T13:00:00Z, or "
               "`group` for the offsets that another consumer has left in `group`." },
     { "stop_at_end", OPTION_BOOLEAN, offsetof(struct kafka_source_options, stop_at_end), .fallback = "false",
       .help = "Finish at the end that the topic had when the job started." },
+    { "shared", OPTION_BOOLEAN, offsetof(struct kafka_source_options, shared), .fallback = "false",
+      .help = "Divide the partitions among all instances that run this job, through `group`." },
     { "tombstones", OPTION_CHOICE, offsetof(struct kafka_source_options, tombstones), .fallback = "skip",
       .choices = (const char *const[]){ "skip", NULL },
       .help = "What becomes of a message whose value is null. Skipped ones are counted." },
@@ -52,6 +56,7 @@ struct kafka_source {
     struct decoder *decoder;
     struct schema *row_schema; /* the decoder's, and the metadata */
     struct kafka_subscription *subscription;
+    struct kafka_member *member;
     struct batch *filling;
     uint64_t tombstones;
 };
@@ -132,6 +137,8 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
             section, "start", err,
             "expected earliest, latest, group or a time since 1970 such as 2024-03-01T13:00:00Z, found \"%s\"",
             options->start);
+    if (options->shared && options->stop_at_end)
+        return section_error(section, "shared", err, "instances have no end in common; remove stop_at_end");
     if (check_waves_can_end(job, options->stop_at_end, true, section, err))
         return true;
     struct error cause = *err;
@@ -165,6 +172,19 @@ static void on_failed(void *context, const struct error *err)
     source_failed(&source->base, err);
 }
 
+/* A share is a partition, named TOPIC-PARTITION. */
+static void narrow_to_share(struct kafka_source *source, struct kafka_subscription_options *options)
+{
+    const char *share = source->base.share;
+    const char *dash = strrchr(share, '-');
+    for (size_t i = 0; i < options->topics.count; i++)
+        if (bytes_equal(bytes_of(options->topics.items[i]), (struct bytes){ share, (size_t)(dash - share) }))
+            options->topics = (struct text_list){ &options->topics.items[i], 1 };
+    options->each.only = (int32_t)strtol(dash + 1, NULL, 10);
+    options->each.is_one_of_many = true;
+    options->each.member = kafka_source_of(source->base.whole)->member;
+}
+
 static void create(struct source *base)
 {
     static const struct kafka_subscription_handlers handlers = { on_described, on_readable, on_failed };
@@ -176,8 +196,10 @@ static void create(struct source *base)
         .group = options->group,
         .subject = base->subject,
     };
-    kafka_source_of(base)->subscription =
-        kafka_subscription_new(&(struct kafka_subscription_options){ each, options->topics, &handlers, base });
+    struct kafka_subscription_options subscription = { each, options->topics, &handlers, base };
+    if (base->share)
+        narrow_to_share(kafka_source_of(base), &subscription);
+    kafka_source_of(base)->subscription = kafka_subscription_new(&subscription);
 }
 
 static void destroy(struct source *base)
@@ -203,7 +225,7 @@ static void open_source(struct source *base, const json_t *recorded)
     const struct kafka_source_options *options = base->options;
     struct error err;
     if (plan_decoding(source, &err))
-        kafka_subscription_describe(source->subscription, options->start_time, !recorded);
+        kafka_subscription_describe(source->subscription, options->start_time, !recorded && !base->share);
     else
         source_failed(base, &err);
 }
@@ -309,7 +331,9 @@ static json_t *locate(struct source *base, const struct row *row)
 
 static void release(struct source *base, const json_t *released)
 {
-    kafka_subscription_release(kafka_source_of(base)->subscription, released);
+    const struct kafka_source_options *options = base->options;
+    if (base->share || !options->shared) /* the whole of a shared job stays where it was divided */
+        kafka_subscription_release(kafka_source_of(base)->subscription, released);
 }
 
 static void report(struct source *base, json_t *counters)
@@ -317,11 +341,54 @@ static void report(struct source *base, json_t *counters)
     struct kafka_source *source = kafka_source_of(base);
     json_object_set_new(counters, "tombstones", json_integer((json_int_t)source->tombstones));
     kafka_subscription_report(source->subscription, counters);
+    if (source->member && kafka_member_wait(source->member) > 60 * SECOND)
+        json_object_set_new(counters, "problem", json_string("the group has made no assignment for over a minute"));
 }
 
 static bool is_endless(const void *options)
 {
     return !((const struct kafka_source_options *)options)->stop_at_end;
+}
+
+static bool is_shared(const void *options)
+{
+    return ((const struct kafka_source_options *)options)->shared;
+}
+
+static void on_assigned(void *context, json_t *partitions)
+{
+    source_assigned(context, partitions);
+}
+
+static void join(struct source *base)
+{
+    static const struct kafka_member_handlers handlers = { on_assigned, on_failed };
+    struct kafka_source *source = kafka_source_of(base);
+    const struct kafka_source_options *options = base->options;
+    struct kafka_member_options member = { &options->kafka, options->topics, options->group,
+                                           base->subject,   &handlers,       base };
+    struct error err;
+    kafka_subscription_rest(source->subscription);
+    source->member = kafka_member_new(&member, &err);
+    if (!source->member)
+        source_failed(base, &err);
+}
+
+static void confirm(struct source *base)
+{
+    kafka_member_confirm(kafka_source_of(base)->member);
+}
+
+static void leave(struct source *base)
+{
+    struct kafka_source *source = kafka_source_of(base);
+    kafka_member_close(source->member);
+    source->member = NULL;
+}
+
+static int64_t rank(struct source *base, const json_t *position)
+{
+    return kafka_subscription_offset(kafka_source_of(base)->subscription, position);
 }
 
 const struct source_type kafka_source_type = {
@@ -345,4 +412,5 @@ const struct source_type kafka_source_type = {
     .locate = locate,
     .release = release,
     .report = report,
+    .sharing = { is_shared, join, confirm, leave, rank },
 };

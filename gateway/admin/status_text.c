@@ -131,6 +131,12 @@ static void write_output(const json_t *output, struct buffer *out)
     write_error("    ", output, "last_error", out);
 }
 
+static void write_share(const json_t *share, struct buffer *out)
+{
+    buffer_printf(out, "  share %s: %s; lag %" PRId64 "\n", json_text_at(share, "name"), json_text_at(share, "state"),
+                  json_integer_at(share, "lag"));
+}
+
 static void write_reject(const json_t *kind, struct buffer *out)
 {
     buffer_printf(out, "  rejected %" PRId64, json_integer_at(kind, "count"));
@@ -168,6 +174,8 @@ static void write_job(const json_t *job, struct buffer *out)
     const json_t *item;
     json_array_foreach (json_object_get(job, "outputs"), index, item)
         write_output(item, out);
+    json_array_foreach (json_object_get(job, "shares"), index, item)
+        write_share(item, out);
     json_array_foreach (json_object_get(job, "rejects"), index, item)
         write_reject(item, out);
     write_new_columns(json_object_get(job, "columns"), out);

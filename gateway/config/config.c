@@ -12,6 +12,9 @@
 
 enum { MAX_NAME_LENGTH = 64, MAX_TYPES = 16, DEFAULT_MAX_DELAY = 100 };
 
+static const char no_aborts_when_shared[] =
+    "a shared job cannot abort exactly, because each instance counts only its own rows";
+
 struct loaded_config {
     struct config config;
     struct config_file file;
@@ -109,6 +112,24 @@ static bool review_output(const struct section *section, struct output_config *o
     return ok || section_error(section, NULL, err, "%s: %s", section->title, err->text);
 }
 
+static bool check_job_can_share(const struct section *section, const struct job_config *job, struct error *err)
+{
+    if (job->mark_end_of_wave != MARK_NO)
+        return section_error(section, "mark_end_of_wave", err,
+                             "a shared job cannot mark waves, because each instance sees only some of their rows");
+    return !job->abort_after_rejects || section_error(section, "abort_after_rejects", err, "%s", no_aborts_when_shared);
+}
+
+static bool check_output_can_share(const struct section *section, const struct output_config *output, struct error *err)
+{
+    if (!output->type->can_be_fenced || !output->type->can_be_fenced(output->options))
+        return section_error(section, NULL, err,
+                             "%s cannot be fenced, so the job cannot be shared: an instance that has lost its "
+                             "partitions could still write there. Kafka with delivery: exactly_once and SQL can be",
+                             section->title);
+    return !output->abort_after_rows || section_error(section, "abort_after_rows", err, "%s", no_aborts_when_shared);
+}
+
 static bool read_output(const struct section *outputs, size_t index, struct job_config *job, struct section *section,
                         struct error *err)
 {
@@ -125,7 +146,8 @@ static bool read_output(const struct section *outputs, size_t index, struct job_
     output->reject_file_path = job->reject_file_path;
     section->bindings[1] = (struct binding){ output->type->options, output->options };
     section->bindings[2] = (struct binding){ any_output_options, output };
-    return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err));
+    return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err)) &&
+           (!source_is_shared(&job->source) || check_output_can_share(section, output, err));
 }
 
 static bool read_outputs(const struct section *job_section, struct job_config *job, struct error *err)
@@ -172,8 +194,9 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
     if (!section_read(&section, err))
         return false;
     settle_waves(&section, job);
-    if (!read_source(&section, job, err) || !read_outputs(&section, job, err) ||
-        !check_nothing_shared(job, &section, err))
+    if (!read_source(&section, job, err) ||
+        (source_is_shared(&job->source) && !check_job_can_share(&section, job, err)) ||
+        !read_outputs(&section, job, err) || !check_nothing_shared(job, &section, err))
         return false;
     change_take_digests(job);
     return true;

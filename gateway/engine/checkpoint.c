@@ -29,6 +29,8 @@ json_t *checkpoint_to_json(const struct checkpoint *checkpoint)
                                        (json_int_t)checkpoint->rows, "tallies", checkpoint->tallies));
     if (checkpoint->at_beginning)
         json_object_set_new(json, "at_beginning", json_true());
+    if (checkpoint->is_shared)
+        json_object_set_new(json, "shared", json_true());
     if (checkpoint->is_cut)
         json_object_set_new(json, "cut", json_integer((json_int_t)checkpoint->wave_rows));
     return json;
@@ -44,6 +46,7 @@ void checkpoint_from_json(struct checkpoint *to, const json_t *json)
         .rows = (uint64_t)json_integer_at(json, "rows"),
         .tallies = json_object_get(json, "tallies"),
         .at_beginning = json_is_true(json_object_get(json, "at_beginning")),
+        .is_shared = json_is_true(json_object_get(json, "shared")),
         .is_cut = json_object_get(json, "cut") != NULL,
         .wave_rows = (uint64_t)json_integer_at(json, "cut"),
     };

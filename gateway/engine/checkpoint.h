@@ -13,6 +13,7 @@ struct checkpoint {
     uint64_t rows;      /* read before it */
     json_t *tallies;    /* of the abort rules; or NULL */
     bool at_beginning;  /* the rows after it start a run from the beginning */
+    bool is_shared;     /* an output has it stored, and only a shared job may go on from it */
     bool is_cut;        /* it follows the row that tripped an abort */
     uint64_t wave_rows; /* for a cut inside a marked wave, the rows of that wave before it */
 };

@@ -15,6 +15,7 @@ void choose_new_target(struct job *job)
     checkpoint_clear(&job->target);
     job->last_order = order_after(job->last_order);
     job->target = (struct checkpoint){ .order = job->last_order, .clock = wall_clock(), .rules = job->rules_hash };
+    job->target.is_shared = job->whole != NULL;
 }
 
 void fix_target_here(struct job *job)
@@ -64,6 +65,18 @@ void commit_start(struct job *job)
     job_enter(job, PHASE_SYNCING);
 }
 
+void commit_as_shared(struct job *job)
+{
+    checkpoint_assign(&job->target, &job->committed);
+    job->target.is_shared = true;
+    job->target.at_beginning = false;
+    commit_open(job, NULL);
+    FOR_EACH_OUTPUT (output, job)
+        output->in_commit = true;
+    job->feed.mode = FEED_REPLAYING; /* so that planning follows */
+    commit_start(job);
+}
+
 void step_syncing(struct job *job)
 {
     if (!rejects_flush(job->rejects) || job->source_is_syncing)
@@ -81,8 +94,8 @@ void step_syncing(struct job *job)
 /* Every output has the commit. */
 static void settle(struct job *job, uint64_t rows)
 {
-    job->commit_count++;
-    history_note_commit(&job->history, job->commit_opened_at, rows);
+    job_whole(job)->commit_count++;
+    history_note_commit(&job_whole(job)->history, job->commit_opened_at, rows);
     job->next_idle_commit_at = job->commit_opened_at + (rows >= heavy_rows ? heavy_spacing : light_spacing);
     retry_succeeded(&job->source_retry, job->source_subject);
     json_t *marks = json_array_size(record_get(job, "cuts")) ? NULL : rejects_settle(job->rejects, false);

@@ -9,6 +9,7 @@
  *   commit.c    making them durable
  *   record.c    what the ledger says
  *   reconfigure.c  taking a new configuration
+ *   shares.c    running a job for each share of a shared source
  *   report.c    what the status says
  */
 #pragma once
@@ -17,6 +18,7 @@
 #include "gateway/engine/feed.h"
 #include "gateway/engine/job.h"
 #include "gateway/engine/ledger.h"
+#include "gateway/engine/shares.h"
 #include "gateway/engine/tap.h"
 #include "gateway/rejects/rejects.h"
 
@@ -27,11 +29,12 @@
     X(OPENING_SOURCE, opening_source)   /* the source's identity */                        \
     X(OPENING_OUTPUTS, opening_outputs) /* every output's checkpoint */                    \
     X(RECALLING, recalling)             /* the rejects that are written already */         \
-    X(PLANNING, planning)               /* nothing: it chooses among the next four */      \
+    X(PLANNING, planning)               /* nothing: it chooses among the next five */      \
     X(STREAMING, streaming)             /* rows, which go out as their waves complete */   \
     X(SCOUTING, scouting)               /* the end of a wave that is not held in memory */ \
     X(REPLAYING, replaying)             /* the rows up to `target` */                      \
     X(HELD, held)                       /* `wavegate resume` */                            \
+    X(SHARING, sharing)                 /* changes to its shares */                        \
     X(SYNCING, syncing)                 /* the source and the rejects to be durable */     \
     X(COMMITTING, committing)           /* every output's answer */                        \
     X(NOTING, noting)                   /* the ledger to be durable */                     \
@@ -100,6 +103,12 @@ struct job {
     struct history history;
     struct tap_list taps;
 
+    struct shares shares; /* of a shared job */
+    struct job *whole;    /* the shared job that this one runs a share of; or NULL */
+    char *share;
+    LIST_ENTRY(job) siblings;
+    char *ledger_folder;
+
     bool is_resetting;
     enum source_edge reset_edge;
     bool restart_is_expected;
@@ -115,7 +124,16 @@ struct job {
 #define FOR_EACH_OUTPUT(each, job) \
     for (struct output * (each) = (job)->outputs; (each) < (job)->outputs + (job)->output_count; (each)++)
 
+/* The job that the user knows, in which rows are counted and watched. */
+static inline struct job *job_whole(struct job *job)
+{
+    return job->whole ? job->whole : job;
+}
+
 /* job.c */
+
+/* As job_new, for one of `whole`'s shares. */
+struct job *job_new_share(struct job *whole, const char *name, job_ended_fn *ended);
 
 void job_enter(struct job *job, enum job_phase phase);
 void job_wake(struct job *job);
@@ -174,6 +192,9 @@ void fix_target_here(struct job *job);
 /* Opens a commit to `target` for every output that stands before it, or for `only` if that is not NULL. */
 void commit_open(struct job *job, const char *only);
 void commit_start(struct job *job);
+
+/* Has every output store where it stands, marked as shared, with no rows. They must be level. */
+void commit_as_shared(struct job *job);
 
 /* Whether no output has let anyone see a row of the open commit. */
 bool commit_can_be_taken_back(const struct job *job);

@@ -50,7 +50,7 @@ static enum feed_result read_source(struct job *job)
 {
     uint64_t rows_before = job->feed.rows_read;
     enum feed_result result = feed_read(&job->feed);
-    history_note_rows(&job->history, job->feed.rows_read - rows_before);
+    history_note_rows(&job_whole(job)->history, job->feed.rows_read - rows_before);
     job->most_rows_read = MAX(job->most_rows_read, job->feed.rows_read);
     if (result == FEED_MORE)
         job_wake(job);

@@ -77,6 +77,7 @@ void job_end(struct job *job, enum job_outcome outcome)
 {
     job->outcome = outcome == JOB_STOPPED && job->has_failed ? JOB_FAILED : outcome;
     job->commit_is_open = false;
+    shares_leave(job);
     FOR_EACH_OUTPUT (output, job)
         if (!output_outlasts_end(output))
             output_shut(output);
@@ -156,7 +157,7 @@ void source_opened(struct source *source, const char *identity)
     if (job->source_state != SOURCE_OPENING)
         return;
     free(job->identity);
-    job->identity = xstrdup(identity);
+    job->identity = job->whole ? share_identity(job, identity) : xstrdup(identity);
     job->source_state = SOURCE_OPEN;
     job_wake(job);
 }
@@ -261,7 +262,9 @@ void job_create_source(struct job *job)
     const struct job_config *config = job->config;
     job->source_origin = config_retain(config->owner);
     job->source = xcalloc(1, config->source.type->size);
-    *job->source = (struct source){ config, config->source.options, job->source_subject, job };
+    *job->source = (struct source){
+        config, config->source.options, job->source_subject, job, job->share, job->whole ? job->whole->source : NULL
+    };
     config->source.type->create(job->source);
 }
 
@@ -291,10 +294,10 @@ void job_free_parts(struct job *job)
     rejects_free(job->rejects);
 }
 
-struct job *job_new(const struct job_config *config, job_ended_fn *ended, void *context)
+/* For a job of which only the names are set. */
+static struct job *set_up(struct job *job)
 {
-    struct job *job = NEW(struct job);
-    *job = (struct job){ config, xformat("job %s", config->name), ended, context };
+    const struct job_config *config = job->config;
     job->turn = timer_new(on_turn, job);
     job->turn_at = job->note_at = FOREVER;
     config_retain(config->owner);
@@ -304,10 +307,28 @@ struct job *job_new(const struct job_config *config, job_ended_fn *ended, void *
         output_init(&job->outputs[i], job, &config->outputs[i]);
 
     job->source_subject = xformat("%s, source", job->subject);
-    ledger_init(&job->ledger, config->replay ? config->replay->folder : config->state_dir, record_on_idle, job);
+    ledger_init(&job->ledger, job->ledger_folder, record_on_idle, job);
     job_create_source(job);
     job_init_parts(job);
     return job;
+}
+
+struct job *job_new(const struct job_config *config, job_ended_fn *ended, void *context)
+{
+    struct job *job = NEW(struct job);
+    *job = (struct job){ config, xformat("job %s", config->name), ended, context };
+    job->ledger_folder = xstrdup(config->replay ? config->replay->folder : config->state_dir);
+    return set_up(job);
+}
+
+struct job *job_new_share(struct job *whole, const char *name, job_ended_fn *ended)
+{
+    struct job *job = NEW(struct job);
+    *job = (struct job){ whole->config, xformat("%s, share %s", whole->subject, name), ended, whole };
+    job->whole = whole;
+    job->share = xstrdup(name);
+    job->ledger_folder = xformat("%s/shares/%s", whole->ledger_folder, name);
+    return set_up(job);
 }
 
 void job_free(struct job *job)
@@ -315,6 +336,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     taps_end(&job->taps);
+    shares_free(job);
     job_destroy_source(job);
     FOR_EACH_OUTPUT (output, job)
         output_free(output);
@@ -331,5 +353,7 @@ void job_free(struct job *job)
     free(job->outputs);
     free(job->source_subject);
     free(job->subject);
+    free(job->share);
+    free(job->ledger_folder);
     free(job);
 }

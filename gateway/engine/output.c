@@ -11,18 +11,23 @@ void output_init(struct output *output, struct job *job, const struct output_con
     output->counters = allocated(json_object());
 }
 
+void add_counters(json_t *counters, json_t *more)
+{
+    const char *name;
+    json_t *count;
+    json_object_foreach (more, name, count)
+        if (json_is_integer(count))
+            json_object_set_new(counters, name,
+                                json_integer(json_integer_value(count) + json_integer_at(counters, name)));
+    json_decref(more);
+}
+
 json_t *output_counters(const struct output *output)
 {
     json_t *counters = allocated(json_object());
     if (output->sink && output->config->type->report)
         output->config->type->report(output->sink, counters);
-    const char *name;
-    json_t *earlier;
-    json_object_foreach (output->counters, name, earlier) {
-        if (json_is_integer(earlier))
-            json_object_set_new(counters, name,
-                                json_integer(json_integer_value(earlier) + json_integer_at(counters, name)));
-    }
+    add_counters(counters, json_incref(output->counters));
     return counters;
 }
 
@@ -177,9 +182,10 @@ void output_finish(struct output *output)
 void output_move_to(struct output *output, const struct checkpoint *checkpoint)
 {
     if (checkpoint->order == output->open_order) {
-        row_counts_add(&output->counts, &output->open_counts);
-        meter_add(&output->rows_delivered, output->open_counts.delivered);
-        output->rows_passed += checkpoint->rows - output->checkpoint.rows;
+        struct output *counted = &job_whole(output->job)->outputs[output - output->job->outputs];
+        row_counts_add(&counted->counts, &output->open_counts);
+        meter_add(&counted->rows_delivered, output->open_counts.delivered);
+        counted->rows_passed += checkpoint->rows - output->checkpoint.rows;
     }
     output->open_order = -1;
     checkpoint_assign(&output->checkpoint, checkpoint);
@@ -247,6 +253,11 @@ struct schema *sink_schema(const struct sink *sink)
 bool sink_gets_marked_waves(const struct sink *sink)
 {
     return source_wave_mark(sink->owner->job->source) != MARK_NO;
+}
+
+bool sink_writes_share(const struct sink *sink)
+{
+    return sink->owner->job->whole != NULL;
 }
 
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err)

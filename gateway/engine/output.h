@@ -99,5 +99,8 @@ static inline struct row *output_add_row(struct output *output, const struct row
 /* Takes note of where the output stands. If that is the commit that it last tried, the commit's rows are counted. */
 void output_move_to(struct output *output, const struct checkpoint *checkpoint);
 
+/* Adds the integers of `more` to those of `counters`, and takes the reference to `more`. */
+void add_counters(json_t *counters, json_t *more);
+
 /* The sink's own counters, as a new object. */
 json_t *output_counters(const struct output *output);

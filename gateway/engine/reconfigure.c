@@ -112,7 +112,6 @@ void switch_configuration(struct job *job)
 
     job->config = next;
     job->next_config = NULL;
-    job->ledger.folder = next->state_dir;
     if (keeps_source)
         retune_source(job);
     else

@@ -87,10 +87,13 @@ void step_opening_outputs(struct job *job)
         return;
     }
     FOR_EACH_OUTPUT (output, job) {
-        if (output->state == OUTPUT_CLOSED && loop_now() < output->retry.at)
+        if (output->state == OUTPUT_CLOSED && loop_now() < output->retry.at) {
             job_wake_at(job, output->retry.at);
-        else if (output->state == OUTPUT_CLOSED || (output->state == OUTPUT_READY && output->has_uncommitted))
+        } else if (output->state == OUTPUT_CLOSED || (output->state == OUTPUT_READY && output->has_uncommitted)) {
+            if (job->whole && !share_may_fence(job))
+                return;
             output_open(output);
+        }
     }
     if (any_output_is_busy(job) || any_output_is(job, OUTPUT_CLOSED) || !rejects_flush(job->rejects))
         return;
@@ -109,6 +112,13 @@ static void find_checkpoint(const struct job *job, struct output *output, struct
         checkpoint_from_json(checkpoint, record_get(job, "reset"));
 }
 
+static struct checkpoint first_checkpoint(struct job *job)
+{
+    if (job->whole)
+        return (struct checkpoint){ json_incref(job->whole->committed.position) };
+    return (struct checkpoint){ job->config->source.type->edge(job->source, EDGE_START), .at_beginning = true };
+}
+
 static void place_outputs(struct job *job)
 {
     struct checkpoint own = { 0 };
@@ -121,7 +131,8 @@ static void place_outputs(struct job *job)
             checkpoint_assign(&for_new, &own);
     }
     if (!checkpoint_is_set(&for_new))
-        for_new = (struct checkpoint){ job->config->source.type->edge(job->source, EDGE_START), .at_beginning = true };
+        for_new = first_checkpoint(job);
+    for_new.is_shared = false;
     FOR_EACH_OUTPUT (output, job)
         if (!checkpoint_is_set(&output->checkpoint))
             output_move_to(output, &for_new);
@@ -134,6 +145,11 @@ void step_recalling(struct job *job)
     if (!rejects_flush(job->rejects))
         return;
     place_outputs(job);
+    struct error err;
+    if (!shares_admit_checkpoints(job, &err)) {
+        job_fail(job, &err);
+        return;
+    }
     record_outputs(job);
     /* There may be no further commit to do it. A source that keeps its own rows could lose the input's end by it. */
     if (!job->config->source.type->sync)
@@ -221,6 +237,8 @@ void step_planning(struct job *job)
         plan_hold(job, record_get(job, "hold"));
     else if (job->target.order > job->committed.order)
         start_scouting(job, &job->target);
+    else if (source_is_shared(&job->config->source))
+        shares_plan(job);
     else
         start_streaming(job);
 }

@@ -78,14 +78,16 @@ static json_t *report_output(struct job *job, const struct output *output)
 {
     const struct output_config *config = output->config;
     uint64_t pending = pending_rows(job, output);
-    json_t *report = allocated(json_pack(
-        "{s:s, s:s, s:o, s:s, s:o*, s:O*, s:I, s:I, s:I, s:I, s:I, s:o*}", "name", config->name, "type",
-        config->type->name, "target", json_of_text(config->type->target(config->options)), "state",
-        output_state_names[output->state], "busy_seconds", age_of(output_is_busy(output) ? output->busy_since : 0),
-        "position", output->checkpoint.position, "read", (json_int_t)(output->rows_passed + pending), "delivered",
-        (json_int_t)output->counts.delivered, "filtered", (json_int_t)output->counts.filtered, "rejected",
-        (json_int_t)output->counts.rejected, "pending", (json_int_t)pending, "last_error",
-        report_error(&output->last_error)));
+    bool is_sharing = job->phase == PHASE_SHARING;
+    json_t *report = allocated(
+        json_pack("{s:s, s:s, s:o, s:s, s:o*, s:O*, s:I, s:I, s:I, s:I, s:I, s:o*}", "name", config->name, "type",
+                  config->type->name, "target", json_of_text(config->type->target(config->options)), "state",
+                  is_sharing ? "shared" : output_state_names[output->state], "busy_seconds",
+                  age_of(output_is_busy(output) ? output->busy_since : 0), "position",
+                  is_sharing ? NULL : output->checkpoint.position, "read", (json_int_t)(output->rows_passed + pending),
+                  "delivered", (json_int_t)output->counts.delivered, "filtered", (json_int_t)output->counts.filtered,
+                  "rejected", (json_int_t)output->counts.rejected, "pending", (json_int_t)pending, "last_error",
+                  report_error(&output->last_error)));
     add_rate(report, &output->rows_delivered);
     add_details(report, output_counters(output), problem_of(output));
     return report;
@@ -129,7 +131,7 @@ static json_t *report_columns(const struct job *job)
 {
     const struct plan *plan = &job->router.plans[0];
     const struct source_config *source = &job->config->source;
-    const struct schema *schema = plan->schema ? plan->schema : source->schema;
+    const struct schema *schema = plan->schema ? plan->schema : source->row_schema;
     if (source->written_rules.columns)
         schema = source->written_rules.columns;
     struct name_list available = plan->transform ? transform_available(plan->transform) : (struct name_list){ 0 };
@@ -177,8 +179,27 @@ static json_t *find_problem(const struct job *job, const json_t *report)
     json_array_foreach (json_object_get(report, "outputs"), index, output)
         if (json_object_get(output, "problem"))
             return json_sprintf("output %s: %s", json_text_at(output, "name"), json_text_at(output, "problem"));
+    const json_t *share;
+    json_array_foreach (json_object_get(report, "shares"), index, share)
+        if (json_object_get(share, "problem"))
+            return json_sprintf("share %s: %s", json_text_at(share, "name"), json_text_at(share, "problem"));
     const char *at_source = json_text_at(json_object_get(report, "source"), "problem");
     return *at_source ? json_sprintf("source: %s", at_source) : NULL;
+}
+
+static json_t *report_shares(struct job *job)
+{
+    json_t *shares = allocated(json_array());
+    FOR_EACH_SHARE (share, job) {
+        json_t *report = job_report(share);
+        const json_t *details = json_object_get(json_object_get(report, "source"), "details");
+        json_array_insert_new(shares, 0,
+                              json_pack("{s:s, s:s, s:O*, s:O*, s:O*}", "name", share->share, "state", state_of(share),
+                                        "position", share->committed.position, "lag", json_object_get(details, "lag"),
+                                        "problem", json_object_get(report, "problem")));
+        json_decref(report);
+    }
+    return shares;
 }
 
 json_t *job_report(struct job *job)
@@ -190,6 +211,8 @@ json_t *job_report(struct job *job)
                                          "state", state_of(job), "last_failure", report_error(&job->history.failure),
                                          "source", report_source(job), "waves", report_waves(job), "outputs", outputs,
                                          "rejects", report_rejects(job), "columns", report_columns(job)));
+    if (job->phase == PHASE_SHARING)
+        json_object_set_new(report, "shares", report_shares(job));
     json_t *problem = find_problem(job, report);
     if (problem)
         json_object_set_new(report, "problem", problem);

@@ -139,7 +139,7 @@ static void write_reject(struct router *router, const struct output *output, con
         .decoder = router->batch->decoder,
     };
     rejects_add(job->rejects, output ? output->config->reject_file_path : job->config->reject_file_path, &reject);
-    history_note_reject(&job->history, reject.output, fault);
+    history_note_reject(&job_whole(job)->history, reject.output, fault);
     json_decref(position);
 }
 
@@ -279,7 +279,7 @@ static void route_rows(struct router *router, struct slice *slice, int64_t clock
         if (row->ends_wave)
             end_wave(job);
     }
-    taps_offer(&job->taps, router, slice->first, index - slice->first);
+    taps_offer(&job_whole(job)->taps, router, slice->first, index - slice->first);
     slice->count -= index - slice->first;
     slice->first = index;
     slice->rows_before = context.row_number;

@@ -57,6 +57,10 @@ struct sink_type {
     /* Optional. Whether the first rows settle the target's schema, so that a reload of the rules needs a new sink. */
     bool (*keeps_first_schema)(const void *options);
 
+    /* Optional. Whether `open` keeps every earlier writer of its key from committing, on whatever host it is, and
+     * writers of different keys can work side by side. A shared job needs that. */
+    bool (*can_be_fenced)(const void *options);
+
     /* The target cannot store a checkpoint. The engine then notes each commit in the state folder before the next. */
     bool forgetful;
 
@@ -111,6 +115,9 @@ struct schema *sink_schema(const struct sink *sink);
 
 /* If not, a wave may be taken to end after any row. */
 bool sink_gets_marked_waves(const struct sink *sink);
+
+/* Whether the sink gets one share of a shared job, beside others of its kind. */
+bool sink_writes_share(const struct sink *sink);
 
 /* Sets aside one of the rows now borrowed, for the reason in `err`. `row` points into them. */
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err);

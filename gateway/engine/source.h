@@ -17,6 +17,9 @@ struct source {
     const void *options;
     const char *subject; /* for the log */
     struct job *owner;
+    /* In a shared job: the one share that this source reads, and the source that it was assigned to. Else NULL. */
+    const char *share;
+    struct source *whole;
     /* Set by `create` if the input has no positions of its own, so that each run reads it all anew as one wave. */
     bool starts_afresh;
 };
@@ -35,6 +38,20 @@ enum read_result {
 };
 
 enum source_edge { EDGE_START, EDGE_EARLIEST, EDGE_LATEST };
+
+/* For a source that several instances can divide into shares, each of which is read in one order. shares.h says how. */
+struct source_sharing {
+    bool (*is_on)(const void *options);
+
+    /* These are for the whole. From `join` until `leave` it calls source_assigned at each change, and again after each
+     * `confirm`, as soon as it is sure that no other instance has been given its shares. */
+    void (*join)(struct source *whole);
+    void (*confirm)(struct source *whole);
+    void (*leave)(struct source *whole);
+
+    /* How far into its share a position lies, as a count from 0. The position may be the whole's. */
+    int64_t (*rank)(struct source *share, const json_t *position);
+};
 
 struct source_type {
     const char *name;
@@ -119,7 +136,14 @@ struct source_type {
      * source that polls gives "poll_age_seconds", a real: the time since it last heard from its system. "problem" is
      * a phrase for what keeps rows from coming now, and makes the job unhealthy. */
     void (*report)(struct source *source, json_t *counters);
+
+    struct source_sharing sharing; /* optional */
 };
+
+static inline bool source_is_shared(const struct source_config *config)
+{
+    return config->type->sharing.is_on && config->type->sharing.is_on(config->options);
+}
 
 static inline bool source_is_endless(const struct source_config *source)
 {
@@ -136,6 +160,9 @@ extern const struct source_type *const source_types[];
 void source_opened(struct source *source, const char *identity);
 void source_readable(struct source *source);
 void source_synced(struct source *source, const struct error *failure);
+
+/* Borrows an array of the instance's shares, by names that suit a file. */
+void source_assigned(struct source *whole, json_t *names);
 
 /* After a transient error the engine opens the source again, with back-off. Any other fails the job, once the rows
  * that `read` still gives have been delivered. */

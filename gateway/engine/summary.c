@@ -23,6 +23,8 @@ uint64_t pending_rows(struct job *job, const struct output *output)
         json_decref(end);
     }
     checkpoint_clear(&at);
+    FOR_EACH_SHARE (share, job)
+        pending += pending_rows(share, &share->outputs[output - job->outputs]);
     return pending;
 }
 
@@ -43,6 +45,9 @@ json_t *source_counters(struct job *job)
     json_t *counters = allocated(json_object());
     if (job->config->source.type->report)
         job->config->source.type->report(job->source, counters);
+    add_counters(counters, json_incref(job->shares.source_counters));
+    FOR_EACH_SHARE (share, job)
+        add_counters(counters, source_counters(share));
     return counters;
 }
 

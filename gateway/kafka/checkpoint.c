@@ -26,9 +26,10 @@ struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_p
                                                             struct error *err)
 {
     /* One for each target, because a crashed writer's open transaction holds up every reader of the partition. Names
-     * that are cut short may share a topic, which the keys allow. */
+     * that are cut short may share a topic, which the keys allow. Shares have another, because
+     * an instance reads the job's own position before it can take shares over and end their transactions. */
     char topic[KAFKA_MAX_TOPIC_NAME + 1];
-    snprintf(topic, sizeof topic, "wavegate-positions.%s", options->topic);
+    snprintf(topic, sizeof topic, "wavegate-%s.%s", options->writes_share ? "shares" : "positions", options->topic);
 
     rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, consumer_defaults);
     kafka_conf_set(conf, "allow.auto.create.topics", "false"); /* the broker would not make it compacted */

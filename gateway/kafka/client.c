@@ -81,11 +81,15 @@ static void dispatch(struct client *client, rd_kafka_event_t *event)
     }
 }
 
-/* Goes on while closing, because an abort waits until the delivery reports are taken. */
+/* Goes on while closing, because an abort waits until the delivery reports are taken. But a consumer that is leaving
+ * its group serves the queue itself. */
 static void on_events(evutil_socket_t unused, short what, void *context)
 {
     struct client *client = context;
-    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(client->shared.events, 0));) {
+    while (!client->shared.closing || !client->handlers->joins_group) {
+        rd_kafka_event_t *event = rd_kafka_queue_poll(client->shared.events, 0);
+        if (!event)
+            break;
         if (!client->shared.closing)
             dispatch(client, event);
         rd_kafka_event_destroy(event);
@@ -101,7 +105,7 @@ static void on_messages(evutil_socket_t unused, short what, void *context)
 
 static struct event *serve_on_loop(struct client *client, rd_kafka_queue_t *queue, event_callback_fn serve)
 {
-    struct event *event = allocated(event_new(loop_base(), -1, 0, serve, client));
+    struct event *event = allocated(event_new(loop_base(), -1, EV_PERSIST, serve, client));
     rd_kafka_queue_cb_event_enable(queue, wake_loop, event);
     event_active(event, 0, 0); /* for what is there already */
     return event;
@@ -128,6 +132,24 @@ void kafka_client_gather(struct kafka_client *client, int32_t partition)
             client_of(client)->messages);
 }
 
+static void serve_queues(struct client *client)
+{
+    struct kafka_client *shared = &client->shared;
+    bool joins_group = client->handlers->joins_group;
+    if (joins_group)
+        rd_kafka_poll_set_consumer(shared->handle);
+    shared->events =
+        joins_group ? rd_kafka_queue_get_consumer(shared->handle) : rd_kafka_queue_get_main(shared->handle);
+    client->events_waiting = serve_on_loop(client, shared->events, on_events);
+    if (joins_group) /* a member that does not poll within max.poll.interval.ms is thrown out */
+        event_add(client->events_waiting, &(struct timeval){ .tv_sec = 1 });
+    if (client->handlers->readable) {
+        forward(rd_kafka_queue_get_consumer(shared->handle), shared->events);
+        client->messages = rd_kafka_queue_new(shared->handle);
+        client->messages_waiting = serve_on_loop(client, client->messages, on_messages);
+    }
+}
+
 static void free_client(struct client *client)
 {
     free(client->shared.subject);
@@ -145,7 +167,7 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
     shared->subject = xstrdup(subject);
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, on_library_log);
-    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE);
 
     char cause[512];
     shared->handle = rd_kafka_new(type, conf, cause, sizeof cause);
@@ -155,13 +177,7 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
         free_client(client);
         return NULL;
     }
-    shared->events = rd_kafka_queue_get_main(shared->handle);
-    client->events_waiting = serve_on_loop(client, shared->events, on_events);
-    if (handlers->readable) {
-        forward(rd_kafka_queue_get_consumer(shared->handle), shared->events);
-        client->messages = rd_kafka_queue_new(shared->handle);
-        client->messages_waiting = serve_on_loop(client, client->messages, on_messages);
-    }
+    serve_queues(client);
     shared->topic = allocated(rd_kafka_topic_new(shared->handle, topic, NULL));
     return shared;
 }

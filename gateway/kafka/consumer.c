@@ -38,9 +38,11 @@ static void set_bookmarks(struct kafka_consumer *consumer)
     struct kafka_position position = { 0 };
     kafka_position_copy(&position, options->released);
     kafka_scan_skip_gaps(&consumer->scan, &position);
-    for (int32_t partition = 0; partition < position.count; partition++)
-        if (kafka_takes_partition(options->only, partition))
-            kafka_bookmarks_set(consumer->bookmarks, options->topic, partition, position.places[partition].next);
+    if (options->member)
+        kafka_member_set_bookmark(options->member, options->topic, options->only,
+                                  kafka_position_get(&position, options->only).next);
+    for (int32_t partition = 0; !options->member && partition < position.count; partition++)
+        kafka_bookmarks_set(consumer->bookmarks, options->topic, partition, position.places[partition].next);
     kafka_position_free(&position);
 }
 

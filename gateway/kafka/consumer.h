@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gateway/kafka/fetch.h"
-#include "gateway/kafka/options.h"
+#include "gateway/kafka/member.h"
 
 /* Each gets `owner`, and may close the consumer. */
 struct kafka_consumer_handlers {
@@ -19,6 +19,7 @@ struct kafka_consumer_options {
     int32_t only;        /* the partition to read, or KAFKA_ALL_PARTITIONS */
     bool is_one_of_many; /* in its job, so it fetches less ahead */
     const char *group;
+    struct kafka_member *member; /* through which the group is told, if the instance is in it; or NULL */
     const char *subject;
     const struct kafka_position *released; /* what the group is told; nothing while it has no partitions */
     const struct kafka_consumer_handlers *handlers;

@@ -20,6 +20,7 @@ static const struct refusal {
 } refusals[] = {
     { { "bootstrap.servers", "metadata.broker.list", "test.mock.num.brokers" }, "use the option brokers" },
     { { "group.id" }, "use the source's option group" },
+    { { "partition.assignment.strategy", "group.protocol" }, "sharing depends on how the group rebalances" },
     { { "auto.offset.reset" }, "a lost position must stop the job; the source's option start says where to begin" },
     { { "enable.auto.commit", "auto.commit.enable", "enable.auto.offset.store", "offset.store.method" },
       "an offset is committed only when every output has the rows before it" },

@@ -34,8 +34,9 @@ static bool compresses(const struct kafka_producer_options *options)
 rd_kafka_conf_t *kafka_producer_conf(const struct kafka_producer_options *options, struct kafka_limits *limits)
 {
     const struct pair defaults[] = {
-        { "queue.buffering.max.messages", "25000" }, /* a short queue stays in the processor's cache */
-        { "queue.buffering.max.kbytes", "12288" },
+        { "queue.buffering.max.messages",
+          options->writes_share ? "5000" : "25000" }, /* a short queue stays in the processor's cache */
+        { "queue.buffering.max.kbytes", options->writes_share ? "2048" : "12288" },
         { "message.max.bytes", "1000000000" }, /* the topic has the say */
         { "retry.backoff.ms", "20" },
         { "compression.codec", options->compression },

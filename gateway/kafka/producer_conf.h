@@ -30,6 +30,7 @@ struct kafka_producer_options {
     const char *compression;
     bool transactional;
     bool marks_waves;
+    bool writes_share; /* of a shared job: it is one of many, so it queues less */
     int64_t wave_time; /* how long the job may take to fill a commit that has begun */
     struct kafka_lessons *lessons;
 };

@@ -206,6 +206,16 @@ void kafka_subscription_release(struct kafka_subscription *subscription, const j
     }
 }
 
+int64_t kafka_subscription_offset(const struct kafka_subscription *subscription, const json_t *position)
+{
+    struct kafka_position parsed = { 0 };
+    struct error reported_by_seek;
+    bool valid = read_position(subscription->topics, position, &parsed, &reported_by_seek);
+    int64_t offset = valid ? kafka_position_get(&parsed, subscription->options.each.only).next : 0;
+    kafka_position_free(&parsed);
+    return offset;
+}
+
 /* The topics take turns, so that a busy one starves no other. */
 enum read_result kafka_subscription_poll(struct kafka_subscription *subscription, kafka_record_fn *take, void *context,
                                          struct error *err)

@@ -39,6 +39,9 @@ json_t *kafka_subscription_position(struct kafka_subscription *subscription);
 json_t *kafka_subscription_locate(struct kafka_subscription *subscription, struct origin origin);
 void kafka_subscription_release(struct kafka_subscription *subscription, const json_t *position);
 
+/* For a subscription to one partition: its offset in a position. */
+int64_t kafka_subscription_offset(const struct kafka_subscription *subscription, const json_t *position);
+
 /* Hands on records that have arrived. Unless it fails, READ_END and READ_WAIT say what follows the last of them. */
 MUST_CHECK enum read_result kafka_subscription_poll(struct kafka_subscription *subscription, kafka_record_fn *take,
                                                     void *context, struct error *err);

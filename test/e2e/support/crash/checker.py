@@ -86,8 +86,7 @@ class Checker:
         outputs = {name: output.options() for name, output in self.outputs.items()}
         self.gateway.configure_job(self.source.options(), outputs, **self.source.marking())
         self.gateway.start()
-        faults: list[Fault] = [Checker.kill, Checker.kill_in_a_burst] * 3
-        faults += [*more_faults, *(fault for end in self._ends for fault in end.faults())]
+        faults = [*self._own_faults(), *more_faults, *(fault for end in self._ends for fault in end.faults())]
         for _ in range(rounds):
             for fault in self.chance.sample(faults, len(faults)):
                 if self.chance.random() < 0.5:
@@ -102,6 +101,9 @@ class Checker:
         assert len(self.gateway.rejects()) <= self.source.rejects_allowed, self.gateway.rejects()
         harm = ", ".join(f"{name} {count * rounds}" for name, count in Counter(f.__name__ for f in faults).items())
         return f"{self._sent} rows sent, {excused} excused as in flight; {harm}"
+
+    def _own_faults(self) -> list[Fault]:
+        return [Checker.kill, Checker.kill_in_a_burst] * 3
 
     def kill(self) -> None:
         """Kills the gateway with SIGKILL, and starts it again."""

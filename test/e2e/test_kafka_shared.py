@@ -1,0 +1,194 @@
+"""Several instances of one job divide a topic's partitions, and every row still lands once."""
+
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from services.ports import HOST
+from support.crash.shared import (
+    QUICK_GROUP,
+    SharedChecker,
+    SharedKafkaOutput,
+    SharedSource,
+    shares_of,
+    wait_until_divided,
+)
+from support.feeds import NUMBERED, numbered
+from support.kafka_admin import add_partitions, group_offset
+from support.proxy import Request
+from support.waiting import wait_until
+
+ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
+SEED = int(os.environ.get("CRASH_SEED", "1"))
+
+
+def shared(topic, /, **more):
+    return topic.options(**{"schema": NUMBERED, "shared": True, "group": topic.name, "properties": QUICK_GROUP, **more})
+
+
+def ids(topic, count):
+    return sorted(row["id"] for row in topic.wait_for_rows(count))
+
+
+def spread(topic, first, last, partitions=2):
+    for partition in range(partitions):
+        topic.produce(numbered(first, last)[partition::partitions], partition=partition)
+
+
+def test_three_instances_survive_rebalances(new_gateway, kafka, new_proxy, capsys):
+    outputs = {"topic": SharedKafkaOutput(kafka.topic(), new_proxy())}
+    checker = SharedChecker([new_gateway() for _ in range(3)], SharedSource(kafka.topic(4), 4), outputs, SEED)
+    summary = checker.run(ROUNDS)
+    with capsys.disabled():
+        print(f"\nseed {SEED}: {summary}")
+
+
+def test_instances_divide_the_partitions_and_each_reports_its_own(new_gateway, kafka):
+    source, added, target = kafka.topic(2), kafka.topic(1), kafka.topic()
+    instances = [new_gateway(), new_gateway()]
+    for instance in instances:
+        instance.configure_job(shared(source, topic=[source.name, added.name]), {"out": target.options()})
+        instance.start()
+    wait_until_divided(instances, 3)
+    add_partitions(added, 2)
+    wait_until_divided(instances, 4)
+    spread(source, 1, 10)
+    spread(added, 11, 20)
+    assert ids(target, 20) == list(range(1, 21))
+    wait_until(lambda: [group_offset(added, source.name, number) for number in (0, 1)] == [5, 5], "the group's offsets")
+
+    for instance in instances:
+        job = instance.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 10)
+        assert {share["name"] for share in job["shares"]} == shares_of(instance)
+        assert re.search(r"share test-\w+-\d: running; lag 0", instance.command("status", instance.config).stdout)
+    for instance in instances:
+        assert instance.stop() == 0
+        assert "output out: 10 read = 10 delivered + 0 filtered + 0 rejected + 0 pending" in instance.log
+
+
+def test_a_frozen_owner_that_wakes_cannot_commit(new_gateway, kafka, proxy):
+    source, target = kafka.topic(), kafka.topic()
+    frozen, successor = new_gateway(), new_gateway()
+    frozen.configure_job(shared(source), {"out": target.options(brokers=proxy.address)})
+    successor.configure_job(shared(source), {"out": target.options()})
+    frozen.start()
+    source.produce(numbered(1, 10))
+    target.wait_for_rows(10)
+    commit = proxy.stall_before(Request.END_TXN)
+    source.produce(numbered(11, 20))
+    commit.wait()
+    frozen.signal(signal.SIGSTOP)
+
+    successor.start()
+    source.produce(numbered(21, 30))
+    target.wait_for_rows(30)
+    wait_until(lambda: group_offset(source, source.name) == 30, "the group's offset")
+    proxy.resume()
+    frozen.signal(signal.SIGCONT)
+    frozen.wait_for_log("this instance's shares: none")
+
+    source.produce(numbered(31, 40))
+    wait_until(lambda: group_offset(source, source.name) != 30, "the group's offset")
+    assert group_offset(source, source.name) > 30
+    target.wait_for_rows(40)
+    assert (frozen.stop(), successor.stop()) == (0, 0)
+    assert target.rows() == numbered(1, 40)
+
+
+def test_owners_that_disagree_double_no_row(new_gateway, kafka):
+    """In different groups, each instance is sure that the partition is its own, and they fence each other."""
+    source, first, second = kafka.topic(), kafka.topic(), kafka.topic()
+    instances = [new_gateway(), new_gateway()]
+    for number, instance in enumerate(instances):
+        outputs = {"first": first.options(), "second": second.options()}
+        instance.configure_job(shared(source, group=f"{source.name}-{number}"), outputs)
+        instance.start()
+    sent = 0
+    while not all(instance.log.count("trying again") >= 2 for instance in instances) or sent < 1000:
+        source.produce(numbered(sent + 1, sent + 10))
+        sent += 10
+        assert sent < 50_000, "they never got in each other's way"
+        time.sleep(0.03)
+    assert instances[0].stop() == 0
+    source.produce(numbered(sent + 1, sent + 1))
+    assert first.wait_for_rows(sent + 1) == second.wait_for_rows(sent + 1) == numbered(1, sent + 1)
+
+
+def test_neither_idling_nor_back_pressure_causes_a_rebalance(gateway, kafka, new_proxy):
+    source, target, to_group, to_target = kafka.topic(), kafka.topic(), new_proxy(), new_proxy()
+    impatient = {**QUICK_GROUP, "max.poll.interval.ms": 6000}
+    options = shared(source, brokers=to_group.address, properties=impatient)
+    gateway.configure_job(options, {"out": target.options(brokers=to_target.address)})
+    gateway.start()
+    source.produce(numbered(1, 1))
+    target.wait_for_rows(1)
+    joins = to_group.requests[Request.JOIN_GROUP]
+
+    time.sleep(13)
+    stall = to_target.stall_before(Request.PRODUCE)
+    source.produce(numbered(2, 30_000))
+    stall.wait()
+    time.sleep(13)
+    to_target.resume()
+
+    assert target.wait_for_rows(30_000) == numbered(1, 30_000)
+    assert to_group.requests[Request.JOIN_GROUP] == joins > 0
+
+
+def test_a_job_becomes_shared_where_it_stands_and_goes_back_only_by_a_reset(new_gateway, kafka):
+    source, target = kafka.topic(2), kafka.topic()
+    alone, joined = new_gateway(), new_gateway()
+    alone.configure_job(shared(source, shared=False, stop_at_end=True), {"out": target.options()})
+    joined.configure_job(shared(source), {"out": target.options()})
+    spread(source, 1, 10)
+    assert alone.run() == 0
+
+    spread(source, 11, 20)
+    joined.start()
+    assert ids(target, 20) == list(range(1, 21))
+    assert joined.stop() == 0
+
+    assert alone.run() == 1
+    assert "has run with shared: true" in alone.log
+    assert alone.command("reset", alone.config, "main", "--to", "latest").returncode == 0
+    spread(source, 21, 30)
+    assert alone.run() == 0
+    assert ids(target, 30) == list(range(1, 31))
+
+
+def test_a_reset_moves_every_share(gateway, kafka):
+    source, target = kafka.topic(2), kafka.topic()
+    gateway.configure_job(shared(source), {"out": target.options()})
+    spread(source, 1, 10)
+    gateway.start()
+    target.wait_for_rows(10)
+    assert gateway.stop() == 0
+    assert gateway.command("reset", gateway.config, "main", "--to", "earliest").returncode == 0
+    gateway.start()
+    assert ids(target, 20) == sorted([*range(1, 11)] * 2)
+
+
+KAFKA = {"type": "kafka", "brokers": f"{HOST}:1", "topic": "trades"}
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "job", "reason"),
+    [
+        ({}, {"type": "file", "path": "out.jsonl"}, {}, "output out cannot be fenced"),
+        ({}, {"type": "streams", "listen": f"{HOST}:1"}, {}, "output out cannot be fenced"),
+        ({}, {**KAFKA, "delivery": "at_least_once"}, {}, "output out cannot be fenced"),
+        ({}, KAFKA, {"mark_end_of_wave": "record_count", "record_count": 5}, "cannot mark waves"),
+        ({}, KAFKA, {"abort_after_rejects": 5}, "cannot abort exactly"),
+        ({}, {**KAFKA, "abort_after_rows": 5}, {}, "cannot abort exactly"),
+        ({"stop_at_end": True}, KAFKA, {}, "no end in common"),
+        ({"properties": {"partition.assignment.strategy": "cooperative-sticky"}}, KAFKA, {}, "cannot be set"),
+    ],
+)
+def test_a_job_that_could_not_be_exact_refuses_to_share(gateway, source, output, job, reason):
+    gateway.configure_job({**KAFKA, "schema": NUMBERED, "shared": True, **source}, {"out": output}, **job)
+    checked = gateway.command("check", gateway.config)
+    assert checked.returncode == 78
+    assert reason in checked.stderr
