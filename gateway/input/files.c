@@ -13,12 +13,6 @@ struct file_task {
     struct error err;
 };
 
-/* A batch's note. */
-struct batch_place {
-    const struct leg *leg;
-    bool ends_file;
-};
-
 static struct file_source *files_of(struct source *source)
 {
     return CONTAINER_OF(source, struct file_source, base);
@@ -185,12 +179,11 @@ bool files_seek(struct source *source, const json_t *from, const json_t *until, 
     return ok;
 }
 
-/* The end of a file is a row, so that the cursor passes it even if the file has no others. */
-static void end_leg(struct file_source *self, struct batch *batch, struct batch_place *note)
+/* The end of a file is an empty row, so that the cursor passes it even if the file has no others. */
+static void end_leg(struct file_source *self, struct batch *batch)
 {
     const struct leg *leg = self->reader.leg;
-    note->ends_file = leg->until == UINT64_MAX;
-    if (note->ends_file) {
+    if (leg->until == UINT64_MAX) {
         struct origin end = { leg->match->id, row_reader_offset(self->reader.rows) };
         *batch_next_row(batch) = (struct row){ ROW_SKIPPED, .raw = { "" }, .origin = end };
         batch->count++;
@@ -207,14 +200,12 @@ static enum stream_result read_leg(struct file_source *self, struct batch *batch
     if (!skips_all(self))
         source_use_decoder(&self->base, batch, reader->decoder);
     enum stream_result result = leg_reader_fill(reader, batch, &self->failure);
-    struct batch_place *note = arena_alloc(&batch->arena, sizeof *note);
-    *note = (struct batch_place){ reader->leg };
-    batch->note = note;
+    batch->note = reader->leg;
     self->has_failed = result == STREAM_FAILED && !skips_all(self);
     if (self->has_failed)
         error_wrap(&self->failure, "%s", reader->leg->match->path);
     else if (result == STREAM_END || result == STREAM_FAILED)
-        end_leg(self, batch, note);
+        end_leg(self, batch);
     return result;
 }
 
@@ -237,18 +228,19 @@ enum read_result files_read(struct source *source, struct batch *batch, struct e
 void files_advance(struct source *source, const struct batch *batch, size_t first, size_t count)
 {
     struct file_source *self = files_of(source);
-    const struct batch_place *note = batch->note;
+    const struct leg *leg = batch->note;
     struct place *cursor = &self->cursor;
-    struct match *match = note->leg->match;
+    struct match *match = leg->match;
     if (cursor->file != match->id) {
         uint64_t after = cursor->file ? trail_add(self->trail, cursor) : 0;
-        *cursor = note->leg->from;
+        *cursor = leg->from;
         cursor->after = after;
     }
     cursor->stamp = match->stamp;
     self->passed = self->located = (struct counted_rows){ batch->rows + first, *cursor };
     place_pass(cursor, batch->rows + first, count);
-    cursor->is_at_end = note->ends_file && first + count == batch->count;
+    const struct row *last = &batch->rows[first + count - 1];
+    cursor->is_at_end = last->kind == ROW_SKIPPED && !last->raw.size;
     if (cursor->offset > match->trusted)
         match->trusted = cursor->offset;
 }
