@@ -95,7 +95,8 @@ static char *write_items(const struct type *type, const struct value *value, cha
     const char *brackets = type_is_complex(type) ? "()" : type->kind == TYPE_LIST ? "[]" : "{}";
     size_t count = type_item_count(type, value);
     if (writer->for_streams && type_is_complex(type) && !is_finite_complex(type, value->items))
-        return REFUSE(&writer->output, "Streams cannot read inf or nan in a complex number in text; use format: bin");
+        return REFUSE(&writer->output,
+                      "Streams cannot read inf or nan in a complex number in text; use format bin at both ends");
     if (count == 1 && type->element && type->element->kind == TYPE_BLOB && !value->items->size)
         return REFUSE(&writer->output, "a %s of one empty blob would be read as empty", type_kind_name(type->kind));
     *at++ = brackets[0];
@@ -205,7 +206,7 @@ static bool check_empty_fields(const struct spl_encoder *self, const struct valu
         const struct type *type = tuple->fields[i].type;
         if ((type->optional || tuple->count == 1) && !values[i].size &&
             (type->kind == TYPE_BLOB || spl_is_unquoted(&self->syntax, type))) {
-            error_set(err, "Streams would %s this empty field in csv; use format: txt or bin",
+            error_set(err, "Streams would %s this empty field in csv; use format txt or bin",
                       tuple->count == 1 ? "skip the line of" : "read null for");
             return error_in_column(err, tuple->fields[i].name);
         }

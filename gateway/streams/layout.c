@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "codec/spl_text/faults.h"
 #include "codec/stream/charset.h"
 #include "gateway/streams/spl_schema.h"
 
@@ -30,6 +31,7 @@ struct link_layout layout_as_configured(const struct link_options *options, stru
         .options = { .punctuations = wire->punctuations,
                      .delay_field = wire->has_delay_field,
                      .unquoted_strings = !wire->quote_strings,
+                     .for_streams = true,
                      .separator = wire->separator[0],
                      .block_size = (size_t)wire->block_size },
         .packing = wire->packing,
@@ -72,24 +74,6 @@ static bool check_spl_types(const struct schema *schema, struct error *err)
     return false;
 }
 
-static bool check_text_output(const struct link_layout *layout, struct error *err)
-{
-    const char *format = link_format_names[layout->kind];
-    char separator = layout->options.separator;
-    if (layout->options.punctuations)
-        return error_set(err,
-                         "a TCPSource takes a punctuation in %s for bad input or for a tuple; use format bin at "
-                         "both ends, or send none",
-                         format);
-    if (layout->kind == LINK_FORMAT_CSV && (separator == ' ' || separator == '\t'))
-        return error_set(err, "a TCPSource cannot read a space or a tab as the separator; choose another");
-    const char *decimal = layout->schema ? spl_find_attribute(layout->schema, TYPE_DECIMAL32, TYPE_DECIMAL128) : NULL;
-    return !decimal || error_set(err,
-                                 "a TCPSource misreads decimals in %s (after -1 it reads 2 as -2), and attribute %s "
-                                 "has one; use format bin at both ends, or make the attribute an rstring",
-                                 format, decimal);
-}
-
 static bool codec_can_carry(const struct link_layout *layout, bool sends, struct error *err)
 {
     struct encoder *encoder = sends ? encoder_new(layout->format, layout->schema, &layout->options, err) : NULL;
@@ -102,10 +86,9 @@ static bool codec_can_carry(const struct link_layout *layout, bool sends, struct
 
 bool layout_check(const struct link_layout *layout, const struct link_options *options, struct error *err)
 {
-    bool is_spl_text = layout->kind == LINK_FORMAT_CSV || layout->kind == LINK_FORMAT_TXT;
     if (layout->schema && layout->kind != LINK_FORMAT_JSON && !check_spl_types(layout->schema, err))
         return false;
-    if (options->sends && is_spl_text && !check_text_output(layout, err))
+    if (options->sends && !spl_text_check_streams_can_read(layout->format, layout->schema, &layout->options, err))
         return false;
     if (!options->sends && layout->kind == LINK_FORMAT_BLOCK && !layout->options.block_size)
         return error_set(err, "format block marks no ends, so it needs block_size");

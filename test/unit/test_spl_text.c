@@ -80,7 +80,7 @@ static void what_would_be_misread_is_not_written(void **state)
     assert_write_mentions(CSV("rstring s", raw), "{\"s\":\"a,b\"}", "holds the separator");
     assert_write_mentions(CSV("rstring s", raw), "{\"s\":\"#a\"}", "set quote_strings to true");
     assert_write_mentions(CSV("blob b", quoted), "{\"b\":\"\"}", "skip the line");
-    assert_write_mentions(CSV("complex32 c", quoted), "{\"c\":[\"NaN\",0]}", "format: bin");
+    assert_write_mentions(CSV("complex32 c", quoted), "{\"c\":[\"NaN\",0]}", "format bin");
     assert_write_mentions(CSV("xml x", quoted), "{\"x\":\"<a>\"}", "<x: ");
     assert_write_mentions(CSV("list<blob> l"), "{\"l\":[\"\"]}", "read as empty");
     assert_contains(refusal_of(CSV("int8 n", { .separator = '.' })), "the separator cannot be");
@@ -99,7 +99,7 @@ static void settings_that_trip_streams_come_with_a_way_round(void **state)
     assert_string_equal(fault_of(CSV("float64 f")), "");
     assert_string_equal(fault_of(&(struct stream_setup){ &format_spl_bin, "tuple<decimal32 d>" }), "");
     assert_contains(fault_of(TXT("list<tuple<decimal32 d>> l")), "column l.d: Streams misreads decimals");
-    assert_contains(fault_of(CSV("int8 n", { .punctuations = true })), "use format: bin");
+    assert_contains(fault_of(CSV("int8 n", { .punctuations = true })), "use format bin at both ends");
     assert_contains(fault_of(CSV("int8 n", { .separator = '\t' })), "separator");
 }
 
