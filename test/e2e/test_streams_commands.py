@@ -11,6 +11,7 @@ from support.sockets import in_background
 from support.spl import handshake
 from support.spl.types import parse_type
 from support.vectors import VECTORS, needs_vectors
+from support.waiting import wait_until
 
 SCHEMA = "tuple<int64 id,rstring null,map<rstring,int8> $m>"
 ROWS = [{"id": 1, "null": "a", "$m": {"k": 2}}]
@@ -141,3 +142,16 @@ def test_spl_prints_the_operator_at_each_far_end(gateway, certificates):
             **receiving,
         },
     }
+
+
+@pytest.mark.parametrize(("schema", "finding"), [(SCHEMA, "in format bin"), ("tuple<int8 id>", "not the configured")])
+def test_check_connect_judges_the_offer_and_moves_no_data(gateway, tcp_sink, tcp_source, schema, finding):
+    offering, silent = tcp_source(SCHEMA, confirm_wire_format=True), tcp_source(SCHEMA)
+    source = tcp_sink(SCHEMA, role="client").options()
+    gateway.configure_job(source, {"a": offering.options(schema=schema), "b": silent.options()})
+    result = gateway.command("check", gateway.config, "--connect")
+    assert (result.returncode == 0) == (schema == SCHEMA)
+    for expected in (finding, "can listen on", "not dialed"):
+        assert expected in result.stdout + result.stderr
+    assert wait_until(lambda: offering.refusals, "the refusal")
+    assert not offering.connections + silent.connections

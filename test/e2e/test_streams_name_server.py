@@ -1,5 +1,6 @@
 """Finding a Streams operator by name: over HTTPS, over HTTP, and with a command."""
 
+import json
 import socket
 import sys
 
@@ -149,3 +150,15 @@ def test_a_command_that_does_not_exist_fails_the_job(gateway, look_up):
     assert gateway.wait() == 1
     assert "./absent: cannot be run: No such file" in gateway.log
     assert "hunter2" not in gateway.log
+
+
+@pytest.mark.parametrize(("told", "shown"), [({}, "as::Configured"), ({"applicationName": "as::Told"}, "as::Told")])
+def test_status_shows_the_application_name(gateway, name_server, look_up, told, shown):
+    server = name_server()
+
+    def register(sender):
+        server.replies[PATH] = 200, json.dumps({"canonicalName": HOST, "port": sender.port, **told}).encode()
+
+    look_up(server.options(), register, application_name="as::Configured")
+    gateway.wait_for_log("source: connected to")
+    assert f'"{shown}"' in gateway.command("status", gateway.config, "--json").stdout
