@@ -22,7 +22,7 @@ const struct option_spec wire_option_specs[] = {
     { "eol_marker", OPTION_TEXT, AT(eol_marker),
       .help = "The operator's `eolMarker`, for `line`: one or two bytes, by default a line feed." },
     { "block_size", OPTION_SIZE, AT(block_size), .min = "1",
-      .help = "For a source with `block`: the bytes that make one row." },
+      .help = "For `block`: the bytes that make one row, for a source or for the TCPSource that `spl` prints." },
     { 0 },
 };
 

@@ -227,6 +227,19 @@ def test_a_huge_line_in_pieces_arrives_though_nothing_follows(relay, tcp_sink, n
     assert receiver.wait_for_rows(1) == [{"id": 1, "note": note}]
 
 
+@pytest.mark.parametrize("name", ["csv", "line", "json"])
+def test_a_line_over_the_limit_is_one_reject(relay, gateway, tcp_sink, name):
+    sender = tcp_sink(LINE)
+    receiver = relay(sender, format=name, max_tuple_size="64KiB", finish_on_close=True)
+    lines = ["a", "x" * 1_000_000, "b"]
+    sender.send_bytes("".join(json.dumps({"text": t}) + "\n" if name == "json" else f"{t}\n" for t in lines).encode())
+    sender.close()
+    wait_until(lambda: not gateway.is_running() or "link break" in gateway.log, "the end")
+    assert "link break" not in gateway.log
+    assert receiver.wait_until_disconnected() == [{"text": "a"}, {"text": "b"}]
+    assert len(gateway.rejects()) == 1
+
+
 def test_data_that_is_not_compressed_as_configured_says_so(relay, gateway, tcp_sink):
     sender = tcp_sink(SCHEMA)
     relay(sender, compression="gzip", reconnect=False)
