@@ -84,7 +84,8 @@ static void reach_boundary(struct feed *feed)
     feed->wave_opened_at = 0;
     feed->wave_deadline = FOREVER;
     feed->found_wave_end = true;
-    if (feed->aborts->enabled)
+    /* Scouting may have counted rows past the waves that are replayed, and they will be counted again. */
+    if (feed->aborts->enabled && feed->mode != FEED_REPLAYING)
         aborts_end_wave(feed->aborts);
 }
 
