@@ -80,6 +80,14 @@ static bool write_lines(struct reject_work *work, struct reject_file *file)
     return true;
 }
 
+/* While nothing is recalled, the file has no line that a later recall could miss. */
+static bool recall_lines(struct reject_work *work, struct reject_file *file)
+{
+    bool ok = reject_file_recall(file->path, work->scopes, work->scope_count, &file->mark, &work->recalled, &work->err);
+    file->may_rotate = ok && !work->recalled.count;
+    return ok;
+}
+
 static void do_work(void *context)
 {
     struct reject_work *work = context;
@@ -87,8 +95,7 @@ static void do_work(void *context)
     for (struct reject_file *file = work->files; work->ok && file < work->files + work->file_count; file++)
         work->ok = !file->lines.size || write_lines(work, file);
     for (struct reject_file *file = work->files; work->ok && file < work->files + work->file_count; file++)
-        work->ok = !work->scopes || reject_file_recall(file->path, work->scopes, work->scope_count, &file->mark,
-                                                       &work->recalled, &work->err);
+        work->ok = !work->scopes || recall_lines(work, file);
 }
 
 static void take_recalled(struct rejects *rejects)
