@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "gateway/engine/source.h"
+
 #define AT(member) offsetof(struct input_options, member)
 
 const struct option_spec input_option_specs[] = {
@@ -43,6 +45,12 @@ static char separator_of(const char *text)
     return text && strlen(text) == 1 ? text[0] : '\0';
 }
 
+char input_decimal_mark(const struct job_config *job)
+{
+    const struct input_options *options = job->source.options;
+    return "\0.,"[job->source.type->options == input_option_specs ? options->decimal_mark : 0];
+}
+
 static struct decoder *new_decoder(const struct job_config *job, struct error *err)
 {
     const struct input_options *options = job->source.options;
@@ -51,7 +59,7 @@ static struct decoder *new_decoder(const struct job_config *job, struct error *e
         .delay_field = options->has_delay_field,
         .no_header = options->header == INPUT_HEADER_NONE,
         .separator = separator_of(options->separator),
-        .decimal_mark = "\0.,"[options->decimal_mark],
+        .decimal_mark = input_decimal_mark(job),
         .block_size = (size_t)options->block_size,
         .max_tuple_size = (size_t)job->source.max_tuple_size,
     };

@@ -30,3 +30,6 @@ struct decoder *input_new_decoder(const struct job_config *job);
 
 /* How the file of this name is packed. The result borrows from the options. */
 struct packing input_packing(const struct input_options *options, const char *path);
+
+/* The decimal_mark of a job that reads files and sets one; else NUL. */
+char input_decimal_mark(const struct job_config *job);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "codec/scalar/base64.h"
+#include "gateway/input/options.h"
 #include "gateway/rejects/reading.h"
 #include "gateway/replay/round.h"
 
@@ -103,7 +104,7 @@ static json_t *locate(struct source *source, const struct row *row)
     return place;
 }
 
-/* The configured schema goes first, as it may have been mended. But `bin` can only be read as it was written. */
+/* What is configured goes first, as it may have been mended. But `bin` can only be read as it was written. */
 static json_t *plan_of(const struct replay_source *self, const struct stored_reject *reject)
 {
     const struct schema *configured = self->base.job->source.row_schema;
@@ -111,6 +112,9 @@ static json_t *plan_of(const struct replay_source *self, const struct stored_rej
     bool is_bin = format_find(json_text_at(plan, "format")) == &format_spl_bin;
     const char *schema = configured && !is_bin ? configured->text : json_text_at(reject->members, "schema");
     json_object_set_new(plan, "schema", json_of_text(schema));
+    char decimal_mark = input_decimal_mark(((const struct round *)self->base.options)->original);
+    if (decimal_mark)
+        json_object_set_new(plan, "decimal_mark", json_stringn(&decimal_mark, 1));
     json_object_set(plan, OWED_TO, json_object_get(reject->members, OWED_TO));
     return plan;
 }

@@ -74,6 +74,9 @@ def main() -> None:
     arguments = parser.parse_args()
     patterns = [f"*{name}*" for name in arguments.names or [""]]
     chosen = [found for found in all_comparisons() if any(fnmatch(found[0], pattern) for pattern in patterns)]
+    chosen = [
+        found for found in chosen if arguments.list or not found[2].on_request or found[2].name in arguments.names
+    ]
     if not chosen:
         parser.error("no comparison has such a name; see --list")
     if arguments.list:

@@ -53,9 +53,13 @@ def measure(
 
 
 def measure_job(folder: Path, source: Mapping[str, Any], output: Mapping[str, Any], **options: Any) -> Cost:
+    return measure_outputs(folder, source, {"output": output}, **options)
+
+
+def measure_outputs(folder: Path, source: Mapping[str, Any], outputs: Mapping[str, Any], **options: Any) -> Cost:
     """Times `wavegate run` on one job, from an empty state folder."""
     gateway = Gateway(folder / "gateway")
-    gateway.configure_job(source, {"output": output}, **options)
+    gateway.configure_job(source, outputs, **options)
     try:
         return measure([gateway.binary, "run", gateway.config], folder)
     finally:

@@ -22,6 +22,7 @@ class Shape:
     window: int = 10_000
     marked: bool = False  # each window is a wave
     key: str | None = None
+    on_request: bool = False  # run only if its own name is given
 
     @property
     def schema(self) -> str:

@@ -1,17 +1,21 @@
 """Every row lands once, in order and in whole windows, whatever is killed or cut. `make crash` runs this for longer."""
 
 import os
+import random
 import re
+import time
 
 import pytest
 
 from services.processes import run
 from support.crash.checker import Checker
 from support.crash.kafka import KafkaOutput, KafkaSource, broker_restart
+from support.crash.local import FileSource, LiveFileOutput
 from support.crash.streams import StreamsOutput, StreamsSource
 from support.crash.verdict import SCHEMA, BrokenPromise, Stretch, judge, rows_owed
-from support.gateway import BUILD, ROOT
+from support.gateway import BUILD, JOB, ROOT
 from support.kafka import Kafka
+from support.local_files import as_lines, from_file, rows_in, to_file
 from support.proxy import KafkaProxy
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
@@ -46,6 +50,45 @@ def test_kafka_to_kafka_and_streams_survives(survive, gateway, private_broker, b
     outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "application": StreamsOutput(tcp_source(SCHEMA))}
 
     survive(gateway, KafkaSource(*behind_proxy(kafka)), outputs, broker_restart(private_broker))
+
+
+def test_files_to_a_file_and_kafka_survives(survive, gateway, kafka, behind_proxy):
+    outputs = {"file": LiveFileOutput(gateway.folder / "out.jsonl"), "topic": KafkaOutput(*behind_proxy(kafka))}
+
+    survive(gateway, FileSource(gateway.folder / "in"), outputs)
+
+
+@pytest.mark.parametrize("wave_rows", [1, 70], ids=["unmarked", "marked"])
+def test_an_abort_ends_the_same_wherever_it_is_killed(gateway, wave_rows):
+    """Every tenth row is bad, and every fifth of those aborts. Each run is killed sooner than the last one took."""
+    chance, aborts = random.Random(SEED), 15 * ROUNDS
+    rows = [{"id": number} for number in range(1, 50 * aborts + 1)]
+    for first in range(0, len(rows), 20):
+        (gateway.folder / f"in-{first:06}").write_bytes(as_lines(rows[first : first + 20]))
+    outputs = {
+        "bad": to_file("bad", constraint="Mod(id, 10) = 0", abort_after_rows=5),
+        "good": to_file("good", otherwise=True),
+    }
+    waves = {"mark_end_of_wave": "record_count", "record_count": wave_rows} if wave_rows > 1 else {}
+    gateway.configure_job(from_file("in-*"), outputs, **waves)
+
+    duration = 0.0
+    for tripping in range(50, len(rows) + 1, 50):
+        for _ in range(3):
+            gateway.start()
+            time.sleep(chance.uniform(0, duration))
+            gateway.kill()
+        started = time.monotonic()
+        assert gateway.run() == 65
+        duration = max(0.01, time.monotonic() - started)
+        before_its_wave = rows[: (tripping - 1) // wave_rows * wave_rows]
+        assert rows_in(gateway.folder / "bad") == rows[9:tripping:10]
+        assert rows_in(gateway.folder / "good") == [row for row in before_its_wave if row["id"] % 10]
+        assert gateway.command("resume", gateway.config, JOB).returncode == 0
+
+    assert gateway.run() == 0
+    assert rows_in(gateway.folder / "bad") == rows[9::10]
+    assert rows_in(gateway.folder / "good") == [row for row in rows if row["id"] % 10]
 
 
 def build_without(function):

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from support.crash.verdict import Commit, Row, Stretch, judge, rows_owed
-from support.gateway import Gateway
+from support.crash.verdict import BrokenPromise, Commit, Row, Stretch, judge, rows_owed
+from support.gateway import Counts, Gateway
 from support.waiting import wait_until
 
 BURST_ROWS = 3000
@@ -37,6 +37,7 @@ class End(ABC):
 
 class Source(End):
     rejects_allowed = 0
+    runs_finish = False  # at the end of the input so far; the checker then starts the next
 
     def __init__(self) -> None:
         self.stretches = [Stretch()]
@@ -79,6 +80,7 @@ class Checker:
         self.chance = random.Random(seed)
         self._row_chance = random.Random(seed)
         self._sent = 0
+        self._summaries: list[dict[str, Counts]] = []
         self._ends: list[End] = [source, *outputs.values()]
 
     def run(self, rounds: int, more_faults: Sequence[Fault] = ()) -> str:
@@ -95,8 +97,7 @@ class Checker:
                 print(f"{fault.__name__} after {self._sent} rows")
                 fault(self)
                 self._judge(complete=False)
-        self.catch_up()
-        assert self.gateway.stop() == 0
+        self._check_counts()
         excused = self._sent - self._judge(complete=True)
         assert len(self.gateway.rejects()) <= self.source.rejects_allowed, self.gateway.rejects()
         harm = ", ".join(f"{name} {count * rounds}" for name, count in Counter(f.__name__ for f in faults).items())
@@ -155,6 +156,26 @@ class Checker:
         for name, output in self.outputs.items():
             wait_until(functools.partial(has_all, output), f"row {self._sent - 1} in {name}")
 
+    def _finish(self) -> None:
+        """Ends the gateway cleanly, when every output has every row."""
+        self.catch_up()
+        assert (self.gateway.wait() if self.source.runs_finish else self.gateway.stop()) == 0
+        self._summaries.append(self.gateway.counts())
+
+    def _check_counts(self) -> None:
+        """A process that is killed sums nothing up, so a last stretch with no harm is held against what was sent."""
+        self._finish()
+        for end in self._ends:
+            end.after_kill()
+        self._summaries, before = [], self._sent
+        self.gateway.start()
+        self.feed_until(lambda: self._sent > before + 200, "more rows")
+        self._finish()
+        for name in self.outputs:
+            total = Counts(*map(sum, zip(*(summary[name] for summary in self._summaries), strict=True)))
+            if total != Counts(delivered=self._sent - before):
+                raise BrokenPromise(f"{name} sums up {self._sent - before} rows as {total}")
+
     def _settle(self) -> None:
         self.catch_up()
         settled = self._sent - 1
@@ -171,4 +192,8 @@ class Checker:
         return len(owed)
 
     def _expect_running(self) -> None:
-        assert self.gateway.is_running(), "the gateway gave up"
+        if self.gateway.is_running():
+            return
+        assert self.source.runs_finish and self.gateway.wait() == 0, "the gateway gave up"
+        self._summaries.append(self.gateway.counts())
+        self.gateway.start()
