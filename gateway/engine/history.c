@@ -39,7 +39,7 @@ static void append_without_values(const char *reason, struct buffer *out)
     const char *found = strstr(reason, ", found ");
     const char *end = found ? found : reason + strlen(reason);
     for (const char *at = reason; at < end;) {
-        bool starts_word = at == reason || !isalnum((unsigned char)at[-1]);
+        bool starts_word = at == reason || !(isalnum((unsigned char)at[-1]) || at[-1] == '-');
         bool quotes = strchr("\"`[{", *at) || (*at == '\'' && starts_word) || (*at == '(' && strstr(at, ")=("));
         bool is_number = starts_word && isdigit((unsigned char)at[*at == '-']);
         if (!quotes && !is_number) {

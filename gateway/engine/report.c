@@ -151,6 +151,14 @@ static json_t *report_columns(const struct job *job)
     return columns;
 }
 
+static json_t *report_select(const struct text_list *select)
+{
+    json_t *listed = allocated(json_array());
+    for (size_t i = 0; i < select->count; i++)
+        json_array_append_new(listed, json_of_text(select->items[i]));
+    return listed;
+}
+
 static const char *state_of(const struct job *job)
 {
     if (job->phase == PHASE_HELD)
@@ -211,6 +219,7 @@ json_t *job_report(struct job *job)
                                          "state", state_of(job), "last_failure", report_error(&job->history.failure),
                                          "source", report_source(job), "waves", report_waves(job), "outputs", outputs,
                                          "rejects", report_rejects(job), "columns", report_columns(job)));
+    json_object_set_new(report, "select", report_select(&job->config->written_rules.select));
     if (job->phase == PHASE_SHARING)
         json_object_set_new(report, "shares", report_shares(job));
     json_t *problem = find_problem(job, report);
