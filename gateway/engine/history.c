@@ -1,10 +1,9 @@
 #include "gateway/engine/history.h"
 
-#include <ctype.h>
-
 #include "gateway/core/loop.h"
+#include "gateway/rejects/reason.h"
 
-enum { MAX_REJECT_KINDS = 32, LONGEST_WHOLE_REASON = 300 };
+enum { MAX_REJECT_KINDS = 32 };
 
 void last_error_set(struct last_error *last, const struct error *err)
 {
@@ -22,33 +21,6 @@ void history_note_commit(struct history *history, int64_t opened_at, uint64_t ro
 {
     memmove(history->commits + 1, history->commits, sizeof history->commits - sizeof *history->commits);
     history->commits[0] = (struct recent_commit){ loop_now(), loop_now() - opened_at, rows, history->waves_in_commit };
-}
-
-/* A value may hold quotes itself, so a quotation lasts to the last one. A reason that was cut short has lost that. */
-static const char *skip_quotation(const char *start, const char *end)
-{
-    const char *last = end - 1;
-    while (last > start && !strchr("\"'`)]}", *last))
-        last--;
-    return last > start && strlen(start) < LONGEST_WHOLE_REASON ? last + 1 : end;
-}
-
-/* Reasons quote the value at fault. This leaves out quotations, numbers, and all that was "found". */
-static void append_without_values(const char *reason, struct buffer *out)
-{
-    const char *found = strstr(reason, ", found ");
-    const char *end = found ? found : reason + strlen(reason);
-    for (const char *at = reason; at < end;) {
-        bool starts_word = at == reason || !(isalnum((unsigned char)at[-1]) || at[-1] == '-');
-        bool quotes = strchr("\"`[{", *at) || (*at == '\'' && starts_word) || (*at == '(' && strstr(at, ")=("));
-        bool is_number = starts_word && isdigit((unsigned char)at[*at == '-']);
-        if (!quotes && !is_number) {
-            buffer_append_byte(out, *at++);
-            continue;
-        }
-        buffer_append_text(out, "…");
-        at = quotes ? skip_quotation(at, end) : at + strcspn(at, " ,)");
-    }
 }
 
 static json_t *find_kind(json_t *kinds, const char *output, const char *column, const char *reason)
@@ -71,7 +43,7 @@ void history_note_reject(struct history *history, const char *output, const stru
     if (!history->reject_reasons)
         history->reject_reasons = allocated(json_object());
     struct buffer reason = { 0 };
-    append_without_values(fault->reason, &reason);
+    reason_without_values(fault->reason, &reason);
     json_t *kind = find_kind(history->reject_reasons, output ? output : "", fault->column ? fault->column : "",
                              buffer_text(&reason));
     json_integer_set(json_object_get(kind, "count"), json_integer_at(kind, "count") + 1);

@@ -1,7 +1,8 @@
 #include "gateway/replay/report.h"
 
-#include <ctype.h>
 #include <stdio.h>
+
+#include "gateway/rejects/reason.h"
 
 enum { MAX_SHOWN_BYTES = 160, MAX_SHOWN_REASONS = 20 };
 
@@ -35,16 +36,10 @@ static void append_refusal(const json_t *refusal, struct buffer *out)
     buffer_append_text(out, reason + place);
 }
 
-/* Leaves out numbers, quoted text and what was found, in which reasons of one kind differ. */
 static void append_kind(const json_t *refusal, struct buffer *out)
 {
     buffer_printf(out, "%s/%s/", json_text_at(refusal, "output"), json_text_at(refusal, "column"));
-    bool is_quoted = false;
-    for (const char *at = json_text_at(refusal, "reason"); *at && strncmp(at, "found", strlen("found")) != 0; at++) {
-        is_quoted ^= *at == '"';
-        if (!is_quoted && isalpha((unsigned char)*at))
-            buffer_append_byte(out, *at);
-    }
+    reason_without_values(json_text_at(refusal, "reason"), out);
 }
 
 static void count_reason(struct report *report, json_t *refusal)

@@ -67,8 +67,8 @@ def admin(gateway):
 @pytest.fixture
 def busy_job(admin, tcp_sink, tcp_source):
     """Has delivered two rows, filtered one and rejected one, and has two in an open wave."""
-    sender, receiver = tcp_sink(TRADE), tcp_source("tuple<int64 id, rstring city, int32 code>")
-    output = receiver.options(constraint="id <> 2", derive={"code": "AsInteger(note)"}, select=["id", "city", "code"])
+    sender, receiver = tcp_sink(TRADE), tcp_source("tuple<int64 id, rstring city, decimal128 code>")
+    output = receiver.options(constraint="id <> 2", derive={"code": "StringToDecimal(note)"}, select=["id", "city", "code"])
     source = sender.options(data_receive_timeout=0)
     admin.start(source, {"out": output}, select=["note", "id", "address.city"], mark_end_of_wave="window_punctuations")
     sender.send([trade(1, "1"), trade(2), trade(3, MARKER), trade(4, "4"), WINDOW, trade(5, "5"), trade(6, "6")])
@@ -146,15 +146,16 @@ def test_a_missing_peer_is_a_problem(gateway, tcp_sink, tcp_source):
     assert job["problem"].startswith(f"source: not connected to {HOST}:{sender.port}")
 
 
-def test_no_secret_or_row_reaches_the_log_the_status_or_the_web(gateway, admin, kafka, tcp_sink):
+def test_no_secret_reaches_the_log_the_status_or_the_web(gateway, admin, kafka):
     gateway.environment["SECRET"] = MARKER
-    sender = tcp_sink(NUMBERED)
+    name_server = {"host": HOST, "port": free_port(), "user_name": "u", "password": "${env:SECRET}"}
+    source = {"type": "streams", "connection_name": "trades", "name_server": name_server}
     sasl = {"mechanism": "plain", "user_name": "u", "password": "${env:SECRET}"}
-    outputs = {"out": kafka.topic().options(sasl=sasl)}  # The broker has no SASL, so this keeps failing.
-    admin.start(sender.options(), outputs, top={"log_level": "debug"})
-    gateway.wait_for_status(lambda job: "last_error" in job["outputs"][0])
+    outputs = {"out": kafka.topic().options(sasl=sasl)}  # Neither login can succeed, so there are errors to show.
+    admin.start(source, outputs, top={"log_level": "debug"})
+    gateway.wait_for_status(lambda job: "last_error" in job["outputs"][0] and "problem" in job["source"])
     outputs["out"]["properties"] = {"linger.ms": "${env:SECRET}"}
-    admin.configure(sender.options(), outputs, top={"log_level": "debug"})
+    admin.configure(source, outputs, top={"log_level": "debug"})
     refusal = gateway.reload()
     assert refusal.returncode == 78
 

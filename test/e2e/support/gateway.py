@@ -155,8 +155,12 @@ class Gateway:
 
     def status(self) -> Any:
         """The running service's report. Waits for a service that is still starting."""
-        wait_until((self.state / ".control").exists, "the control socket")
-        return json.loads(wait_until(lambda: self.command("status", self.config, "--json").stdout, "the status"))
+
+        def report() -> str:
+            assert self.is_running(), "the gateway has exited"
+            return self.command("status", self.config, "--json").stdout
+
+        return json.loads(wait_until(report, "the status"))
 
     def wait_for_status(self, condition: Callable[[Any], object]) -> Any:
         """Returns the first job's report once it meets the condition."""
