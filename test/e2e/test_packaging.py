@@ -7,13 +7,14 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
-from support.feeds import NUMBERED, numbered
+from support.feeds import NUMBERED, KafkaFeed, StreamsFeed, numbered
 from support.gateway import JOB, ROOT, SANITIZED, Gateway
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_until
 
 plain_build_only = pytest.mark.skipif(SANITIZED, reason="the sanitizers' build is not installed")
 
@@ -135,12 +136,14 @@ BASH = """source completion; COMP_WORDS=(wavegate $1); COMP_CWORD=$((${#COMP_WOR
 
 # Types the line and a tab into an interactive zsh, and has it show the last word.
 ZSH = """zmodload zsh/zpty; zpty shell zsh -f
-         zpty -w shell 'fpath=(. $fpath); autoload compinit; compinit -uD; show() { print -r -- ${(U):-last}=${@[-1]}. }'
+         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -uD; show() { print -r -- ${(U):-last}=${@[-1]}. }'
          zpty -w shell "wavegate $1"$'\\t\\C-ashow '
          zpty -r shell seen '*LAST=*.*'; print -r -- ${${seen##*LAST=}%%.*}; zpty -d shell"""
 
 
-@pytest.mark.parametrize(("shell", "file", "script"), [("bash", "completion", BASH), ("zsh", "_wavegate", ZSH)], ids=["bash", "zsh"])
+@pytest.mark.parametrize(
+    ("shell", "file", "script"), [("bash", "completion", BASH), ("zsh", "_wavegate", ZSH)], ids=["bash", "zsh"]
+)
 def test_the_shell_completes_commands_flags_and_jobs(gateway, tcp_sink, shell, file, script):
     link = tcp_sink(NUMBERED, listening=False).options()
     gateway.configure_job(link, {"out": link})
@@ -149,3 +152,28 @@ def test_the_shell_completes_commands_flags_and_jobs(gateway, tcp_sink, shell, f
     for typed, expected in COMPLETIONS:
         words = [shell, "-c", script, shell, typed]
         assert output_of(*words, cwd=gateway.folder, env=environment, timeout=PATIENCE).strip() == expected
+
+
+@plain_build_only
+@pytest.mark.parametrize("direction", ["to Kafka", "from Kafka"])
+def test_an_idle_service_is_small_and_sleeps(gateway, kafka, tcp_sink, tcp_source, direction):
+    topic = kafka.topic()
+    if direction == "to Kafka":
+        feed, receiver = StreamsFeed(tcp_sink(NUMBERED)), topic
+    else:
+        feed, receiver = KafkaFeed(topic), tcp_source(NUMBERED)
+    gateway.configure_job(feed.options(), {"out": receiver.options()})
+    gateway.start()
+    feed.send(numbered(1, 100))
+    receiver.wait_for_rows(100)
+
+    def figure(name):
+        return int(re.search(rf"^{name}:\s*(\d+)", Path(f"/proc/{gateway.process.pid}/status").read_text(), re.M)[1])
+
+    def loop_sleeps_for_two_seconds():
+        before = figure("voluntary_ctxt_switches")
+        time.sleep(2)
+        return figure("voluntary_ctxt_switches") == before
+
+    wait_until(loop_sleeps_for_two_seconds, "the loop to sleep")
+    assert figure("VmRSS") <= 16 * 1024
