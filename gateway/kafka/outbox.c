@@ -3,6 +3,7 @@
 #include <sys/queue.h>
 
 #include "gateway/core/loop.h"
+#include "gateway/engine/checkpoint.h"
 
 /* This much is worth a request. Rows without a key go to one partition until they amount to it. */
 enum { WORTHWHILE_RECORDS = 1250, WORTHWHILE_BYTES = 512 * 1024 };
@@ -23,20 +24,29 @@ struct entry {
     struct entry *next; /* in its partition, until it is sent */
 };
 
-/* The records of one round, which stay together until the last of them is delivered. */
+/* The records of one round, which stay together until the last of them is delivered. Each partition's entries lie side
+ * by side, and so do their bytes: when they are sent they have left the cache, and only then is reading them fast. */
 struct chunk {
     LIST_ENTRY(chunk) link;
-    struct buffer bytes;
     size_t memory;
     size_t count;
     size_t references; /* the entries that are not delivered */
+    char *bytes;       /* after the entries */
     struct entry entries[];
+};
+
+/* A record of the round that is under way. */
+struct draft {
+    struct kafka_record record;
+    int32_t partition;
+    bool wave_ends_after;
 };
 
 struct partition {
     struct entry *first; /* of those not sent yet */
     struct entry *last;
     struct amount unsent;
+    struct amount in_round; /* how much is the partition's, and at the finish where its next record goes */
     size_t awaited;
     bool in_wave;
 };
@@ -55,14 +65,16 @@ struct kafka_outbox {
     struct amount in_run;
 
     LIST_HEAD(, chunk) chunks;
-    struct chunk *round;
-    size_t bytes_per_record; /* in the last round */
+    struct buffer encoded; /* the round's */
+    struct draft *drafts;
+    size_t draft_count, draft_capacity;
     size_t memory;
     size_t unsent;
     size_t awaited;
 
     rd_kafka_message_t staged[256]; /* for one call of the library */
     int staged_count;
+    int64_t now; /* in milliseconds since 1970, which saves the library a look at the clock for each record */
 };
 
 struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, const struct kafka_limits *limits, bool marks_waves)
@@ -75,27 +87,27 @@ struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, const struct 
     return outbox;
 }
 
-static struct chunk *new_chunk(struct kafka_outbox *outbox, size_t count)
+static struct chunk *new_chunk(struct kafka_outbox *outbox, struct amount amount)
 {
-    size_t size = sizeof(struct chunk) + count * sizeof(struct entry);
-    struct chunk *chunk = xrealloc(NULL, 1, size);
-    *chunk = (struct chunk){ .memory = size };
+    size_t memory = sizeof(struct chunk) + amount.records * sizeof(struct entry) + amount.bytes;
+    struct chunk *chunk = xrealloc(NULL, 1, memory);
+    *chunk = (struct chunk){ .memory = memory, .count = amount.records, .references = amount.records };
+    chunk->bytes = (char *)(chunk->entries + amount.records);
     LIST_INSERT_HEAD(&outbox->chunks, chunk, link);
+    outbox->memory += memory;
     return chunk;
 }
 
-/* From here on the chunk's bytes do not move. */
-static void seal_chunk(struct kafka_outbox *outbox, struct chunk *chunk)
+/* Copies a record from `bytes` to the place `at`, which moves on. */
+static struct entry *put_record(struct chunk *chunk, struct amount *at, const struct kafka_record *record,
+                                const char *bytes)
 {
-    chunk->references = chunk->count;
-    chunk->memory += chunk->bytes.capacity;
-    outbox->memory += chunk->memory;
-}
-
-static void free_chunk(struct chunk *chunk)
-{
-    buffer_free(&chunk->bytes);
-    free(chunk);
+    struct entry *entry = &chunk->entries[at->records++];
+    *entry = (struct entry){ .record = *record, .chunk = chunk };
+    entry->record.offset = at->bytes;
+    memcpy(chunk->bytes + at->bytes, bytes + record->offset, kafka_record_size(record));
+    at->bytes += kafka_record_size(record);
+    return entry;
 }
 
 static void release_chunk(struct kafka_outbox *outbox, struct chunk *chunk)
@@ -104,15 +116,17 @@ static void release_chunk(struct kafka_outbox *outbox, struct chunk *chunk)
         return;
     outbox->memory -= chunk->memory;
     LIST_REMOVE(chunk, link);
-    free_chunk(chunk);
+    free(chunk);
 }
 
 void kafka_outbox_free(struct kafka_outbox *outbox)
 {
     for (struct chunk *chunk = LIST_FIRST(&outbox->chunks), *next; chunk; chunk = next) {
         next = LIST_NEXT(chunk, link);
-        free_chunk(chunk);
+        free(chunk);
     }
+    buffer_free(&outbox->encoded);
+    free(outbox->drafts);
     free(outbox->partitions);
     free(outbox->wave);
     free(outbox);
@@ -130,10 +144,12 @@ void kafka_outbox_set_partitions(struct kafka_outbox *outbox, int32_t count)
 
 struct buffer *kafka_outbox_begin(struct kafka_outbox *outbox, size_t count)
 {
-    outbox->round = new_chunk(outbox, count);
-    size_t expected = count * outbox->bytes_per_record;
-    buffer_reserve(&outbox->round->bytes, expected < MIB ? expected + expected / 8 : MIB);
-    return &outbox->round->bytes;
+    if (count > outbox->draft_capacity) {
+        outbox->draft_capacity = count + count / 4;
+        outbox->drafts = xrealloc(outbox->drafts, outbox->draft_capacity, sizeof *outbox->drafts);
+    }
+    buffer_reserve(&outbox->encoded, 0);
+    return &outbox->encoded;
 }
 
 static size_t size_in_batch(const struct kafka_record *record)
@@ -161,7 +177,7 @@ static void end_run(struct kafka_outbox *outbox)
 static int32_t choose_partition(struct kafka_outbox *outbox, const struct kafka_record *record)
 {
     if (record->keyed)
-        return rd_kafka_msg_partitioner_murmur2(outbox->client->topic, outbox->round->bytes.data + record->offset,
+        return rd_kafka_msg_partitioner_murmur2(outbox->client->topic, outbox->encoded.data + record->offset,
                                                 record->key_size, outbox->partition_count, NULL, NULL);
     if (is_worthwhile(outbox->in_run))
         end_run(outbox);
@@ -171,15 +187,18 @@ static int32_t choose_partition(struct kafka_outbox *outbox, const struct kafka_
 
 void kafka_outbox_add(struct kafka_outbox *outbox, const struct kafka_record *record)
 {
-    struct chunk *chunk = outbox->round;
-    struct entry *entry = &chunk->entries[chunk->count++];
-    *entry = (struct entry){ .record = *record, .chunk = chunk };
-
     int32_t number = choose_partition(outbox, record);
+    outbox->drafts[outbox->draft_count++] = (struct draft){ *record, number };
+    outbox->partitions[number].in_round.records++;
+    outbox->partitions[number].in_round.bytes += kafka_record_size(record);
+}
+
+static void enqueue(struct kafka_outbox *outbox, int32_t number, struct entry *entry)
+{
     struct partition *partition = &outbox->partitions[number];
     *(partition->first ? &partition->last->next : &partition->first) = entry;
     partition->last = entry;
-    count_in(&partition->unsent, record);
+    count_in(&partition->unsent, &entry->record);
     outbox->unsent++;
     if (!partition->in_wave && outbox->marks_waves) {
         partition->in_wave = true;
@@ -198,7 +217,10 @@ static void close_wave(struct kafka_outbox *outbox, bool ended)
 
 void kafka_outbox_end_wave(struct kafka_outbox *outbox)
 {
-    close_wave(outbox, true);
+    if (outbox->draft_count)
+        outbox->drafts[outbox->draft_count - 1].wave_ends_after = true;
+    else
+        close_wave(outbox, true);
 }
 
 void kafka_outbox_close_wave(struct kafka_outbox *outbox)
@@ -208,20 +230,41 @@ void kafka_outbox_close_wave(struct kafka_outbox *outbox)
         end_run(outbox);
 }
 
+/* Gives each partition its place in a chunk, and returns the size of that. */
+static struct amount lay_out_round(struct kafka_outbox *outbox)
+{
+    struct amount total = { 0 };
+    for (int32_t number = 0; number < outbox->partition_count; number++) {
+        struct amount own = outbox->partitions[number].in_round;
+        outbox->partitions[number].in_round = total;
+        total.records += own.records;
+        total.bytes += own.bytes;
+    }
+    return total;
+}
+
 void kafka_outbox_finish(struct kafka_outbox *outbox)
 {
-    struct chunk *chunk = outbox->round;
-    if (chunk->count)
-        outbox->bytes_per_record = chunk->bytes.size / chunk->count + 1;
-    seal_chunk(outbox, chunk);
-    chunk->references++; /* so that an empty one is freed */
-    release_chunk(outbox, chunk);
+    if (!outbox->draft_count)
+        return;
+    struct chunk *chunk = new_chunk(outbox, lay_out_round(outbox));
+    for (const struct draft *draft = outbox->drafts; draft < outbox->drafts + outbox->draft_count; draft++) {
+        struct amount *at = &outbox->partitions[draft->partition].in_round;
+        enqueue(outbox, draft->partition, put_record(chunk, at, &draft->record, outbox->encoded.data));
+        if (draft->wave_ends_after)
+            close_wave(outbox, true);
+    }
+    for (int32_t number = 0; number < outbox->partition_count; number++)
+        outbox->partitions[number].in_round = (struct amount){ 0 };
+    outbox->draft_count = outbox->encoded.size = 0;
+    if (outbox->encoded.capacity > 2 * MIB)
+        buffer_free(&outbox->encoded);
 }
 
 static rd_kafka_message_t message_of(struct entry *entry)
 {
     const struct kafka_record *record = &entry->record;
-    char *key = entry->chunk->bytes.data + record->offset;
+    char *key = entry->chunk->bytes + record->offset;
     __builtin_prefetch(key); /* which the library is about to read */
     return (rd_kafka_message_t){ .key = record->keyed ? key : NULL,
                                  .key_len = record->key_size,
@@ -254,10 +297,11 @@ static rd_kafka_resp_err_t send_alone(struct kafka_outbox *outbox, int32_t parti
         kafka_extras_read((struct bytes){ (char *)message.payload + message.len, entry->record.extras_size }, headers);
     if (entry->ends_wave)
         rd_kafka_header_add(headers, KAFKA_WAVE_HEADER, sizeof KAFKA_WAVE_HEADER - 1, "", 0);
-    code = rd_kafka_producev(outbox->client->handle, RD_KAFKA_V_RKT(outbox->client->topic),
-                             RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_KEY(message.key, message.key_len),
-                             RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_OPAQUE(entry->chunk),
-                             RD_KAFKA_V_TIMESTAMP(time), RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END);
+    code =
+        rd_kafka_producev(outbox->client->handle, RD_KAFKA_V_RKT(outbox->client->topic),
+                          RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_KEY(message.key, message.key_len),
+                          RD_KAFKA_V_VALUE(message.payload, message.len), RD_KAFKA_V_OPAQUE(entry->chunk),
+                          RD_KAFKA_V_TIMESTAMP(time ? time : outbox->now), RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END);
     if (code)
         rd_kafka_headers_destroy(headers);
     return code;
@@ -274,13 +318,9 @@ static rd_kafka_resp_err_t send_entry(struct kafka_outbox *outbox, int32_t parti
 /* A record that waits for the end of its wave gets a chunk to itself, or it would keep a whole round in memory. */
 static struct entry *set_apart(struct kafka_outbox *outbox, struct entry *entry)
 {
-    struct chunk *chunk = new_chunk(outbox, 1);
-    struct entry *copy = &chunk->entries[chunk->count++];
-    *copy = (struct entry){ .record = entry->record, .set_apart = true, .chunk = chunk };
-    copy->record.offset = 0;
-    size_t size = kafka_record_size(&entry->record);
-    memcpy(buffer_reserve(&chunk->bytes, size), entry->chunk->bytes.data + entry->record.offset, size);
-    seal_chunk(outbox, chunk);
+    struct chunk *chunk = new_chunk(outbox, (struct amount){ 1, kafka_record_size(&entry->record) });
+    struct entry *copy = put_record(chunk, &(struct amount){ 0 }, &entry->record, entry->chunk->bytes);
+    copy->set_apart = true;
     release_chunk(outbox, entry->chunk);
     return copy;
 }
@@ -323,6 +363,7 @@ static bool holds_share(const struct kafka_outbox *outbox, size_t divisor)
 
 bool kafka_outbox_send(struct kafka_outbox *outbox, bool hurry, struct error *err)
 {
+    outbox->now = wall_clock() / 1000;
     bool any_size = hurry || holds_share(outbox, 2);
     for (int32_t number = 0; number < outbox->partition_count; number++) {
         const struct partition *partition = &outbox->partitions[number];
@@ -338,8 +379,7 @@ const struct kafka_record *kafka_outbox_record(const rd_kafka_message_t *message
     const struct chunk *chunk = message->_private;
     for (size_t i = 0; chunk && i < chunk->count; i++) {
         const struct kafka_record *record = &chunk->entries[i].record;
-        if (chunk->bytes.data + record->offset + record->key_size == message->payload &&
-            record->value_size == message->len)
+        if (chunk->bytes + record->offset + record->key_size == message->payload && record->value_size == message->len)
             return record;
     }
     return NULL;
