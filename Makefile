@@ -1,7 +1,7 @@
 # `make` builds build/wavegate. SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
 
 VERSION   := 0.1.0
-LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib openssl libcurl
+LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib snappy libzstd openssl libcurl
 
 CFLAGS ?= -O2 -g
 ifdef SANITIZE

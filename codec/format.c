@@ -3,8 +3,8 @@
 #include <strings.h>
 
 const struct format *const formats[] = {
-    &format_json,      &format_csv, &format_spl_bin, &format_spl_csv, &format_spl_txt, &format_line, &format_block,
-    &format_hive_text, NULL,
+    &format_json,    &format_csv,  &format_avro,  &format_spl_bin,   &format_spl_csv,
+    &format_spl_txt, &format_line, &format_block, &format_hive_text, NULL,
 };
 
 const struct format *format_find(const char *name)

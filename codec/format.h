@@ -1,6 +1,7 @@
 /* A format turns bytes into rows and back. Decoders and encoders are planned once for a schema, and do no I/O. */
 #pragma once
 
+#include "codec/avro/options.h"
 #include "codec/batch.h"
 
 #define DEFAULT_MAX_TUPLE_SIZE (16 * MIB)
@@ -18,6 +19,7 @@ struct format_options {
     char eol_marker[3];    /* line: a line feed */
     size_t block_size;     /* block: the whole input */
     size_t max_tuple_size;
+    struct avro_options avro;
 };
 
 enum input_end {
@@ -61,6 +63,7 @@ struct format {
     const char *name;
     const char *own_schema; /* the one to use when none is given, or NULL */
     bool is_text;           /* it has lines, and may have a character encoding */
+    bool describes_itself;  /* a decoder may be made with no schema, and then has the header's once that is read */
     bool rescans; /* after DECODE_SHORT the decoder reads the record from its start again, rather than going on */
 
     /* The decoder arrives zeroed but for its first member. Planning fails on a schema that the format cannot hold. */
@@ -84,6 +87,7 @@ extern const struct format format_spl_bin;
 extern const struct format format_spl_csv;
 extern const struct format format_spl_txt;
 extern const struct format format_csv;
+extern const struct format format_avro;
 extern const struct format format_hive_text;
 extern const struct format format_line;
 extern const struct format format_block;

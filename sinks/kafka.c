@@ -1,8 +1,11 @@
 /* Writes each row as one message, and each commit as one transaction. */
+#include "gateway/config/avro_options.h"
 #include "gateway/engine/sink.h"
 #include "gateway/kafka/layout.h"
 #include "gateway/kafka/probe.h"
 #include "gateway/kafka/producer.h"
+#include "gateway/registry/probe.h"
+#include "gateway/registry/writer.h"
 
 enum delivery { EXACTLY_ONCE, AT_LEAST_ONCE };
 
@@ -10,6 +13,8 @@ static const char *const compressions[] = { "none", "gzip", "snappy", "lz4", "zs
 
 struct kafka_sink_options {
     struct kafka_options kafka;
+    struct registry_options registry;
+    struct avro_options avro;
     const char *topic;
     struct kafka_layout_options layout;
     int compression;
@@ -18,6 +23,8 @@ struct kafka_sink_options {
 
 static const struct option_spec option_specs[] = {
     { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, kafka), .group = kafka_option_specs },
+    REGISTRY_OPTION(offsetof(struct kafka_sink_options, registry), registry_output_option_specs),
+    { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, avro), .group = avro_message_option_specs },
     { "topic", OPTION_TEXT, offsetof(struct kafka_sink_options, topic), .required = true, .help = "The topic's name." },
     { NULL, OPTION_GROUP, offsetof(struct kafka_sink_options, layout), .group = kafka_layout_option_specs },
     { "compression", OPTION_CHOICE, offsetof(struct kafka_sink_options, compression), .fallback = "none",
@@ -40,6 +47,8 @@ struct kafka_sink {
     struct kafka_producer *producer;
     struct kafka_lessons lessons;
     struct plan plan;
+    struct registry_writer *avro; /* or NULL */
+    struct rows waiting;          /* for its registry */
 };
 
 static struct kafka_sink *kafka_sink_of(struct sink *base)
@@ -53,7 +62,8 @@ static bool make_plan(const struct kafka_sink_options *options, struct schema *s
     encoder_free(plan->encoder);
     plan->encoder = NULL;
     if (kafka_layout_plan(&plan->layout, &options->layout, schema, err))
-        plan->encoder = encoder_new(options->kafka.format, schema, &(struct format_options){ .message = true }, err);
+        plan->encoder = encoder_new(options->kafka.format, schema,
+                                    &(struct format_options){ .message = true, .avro = options->avro }, err);
     return plan->encoder != NULL;
 }
 
@@ -67,13 +77,16 @@ static bool check(const struct output_config *output, const struct job_config *j
                   struct error *err)
 {
     struct kafka_sink_options *options = output->options;
-    return kafka_options_check(&options->kafka, section, err) && kafka_check_topic_name(options->topic, section, err);
+    return kafka_options_check(&options->kafka, section, err) && kafka_check_topic_name(options->topic, section, err) &&
+           registry_options_check(&options->registry, &options->kafka.format, options->topic, section, err) &&
+           avro_options_check(options->kafka.format, section, err);
 }
 
 static void probe(const struct output_config *output, struct probe *probe)
 {
     struct kafka_sink_options *options = output->options;
-    kafka_probe(&options->kafka, (struct text_list){ &options->topic, 1 }, probe);
+    kafka_probe(&options->kafka, (struct text_list){ &options->topic, 1 },
+                registry_probe_after(&options->registry, !options->registry.registers, probe));
 }
 
 static const char *target(const void *options)
@@ -105,10 +118,10 @@ static bool holds_timestamp(const struct type *type)
 static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
 {
     const struct format *format = ((const struct kafka_sink_options *)options)->kafka.format;
-    for (uint32_t i = 0; format == &format_json && i < schema->tuple->count; i++)
+    for (uint32_t i = 0; (format == &format_json || format == &format_avro) && i < schema->tuple->count; i++)
         if (holds_timestamp(schema->tuple->fields[i].type))
-            buffer_printf(losses, "column %s: JSON has no place for a timestamp's machine id\n",
-                          schema->tuple->fields[i].name);
+            buffer_printf(losses, "column %s: %s has no place for a timestamp's machine id\n",
+                          schema->tuple->fields[i].name, format == &format_json ? "JSON" : "Avro");
 
     struct plan plan = { 0 };
     bool possible = make_plan(options, schema, &plan, err);
@@ -133,6 +146,7 @@ static void on_failed(void *context, const struct error *err, const struct origi
         failure.transient = true;
     }
     drop_producer(sink);
+    registry_writer_cancel(sink->avro);
     sink_failed(&sink->base, &failure);
 }
 
@@ -185,6 +199,7 @@ static void start_producer(void *context)
 static void open_sink(struct sink *base, const char *key)
 {
     struct kafka_sink *sink = kafka_sink_of(base);
+    registry_writer_cancel(sink->avro);
     free(sink->checkpoint_key);
     sink->checkpoint_key = xstrdup(key);
     start_producer(sink);
@@ -192,6 +207,8 @@ static void open_sink(struct sink *base, const char *key)
 
 static bool encode_value(struct kafka_sink *sink, const struct row *row, struct buffer *out, struct error *err)
 {
+    if (sink->avro)
+        return registry_writer_encode(sink->avro, row->values, out, err);
     return encode_row(sink->plan.encoder, row->values, out, err);
 }
 
@@ -218,6 +235,10 @@ static void write_rows(struct sink *base, const struct rows *rows)
         on_failed(sink, &err, NULL);
         return;
     }
+    if (sink->avro && !registry_writer_prepare(sink->avro, sink->plan.encoder)) {
+        sink->waiting = *rows;
+        return;
+    }
     struct kafka_outbox *outbox = kafka_producer_outbox(sink->producer);
     struct buffer *out = kafka_outbox_begin(outbox, rows->count);
     for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
@@ -239,14 +260,28 @@ static void commit(struct sink *base, const char *checkpoint)
     kafka_producer_commit(kafka_sink_of(base)->producer, checkpoint);
 }
 
+static void on_registry_answer(void *context, const struct error *failure)
+{
+    struct kafka_sink *sink = context;
+    if (failure)
+        on_failed(sink, failure, NULL);
+    else
+        write_rows(&sink->base, &sink->waiting);
+}
+
 static void create(struct sink *base)
 {
+    const struct kafka_sink_options *options = base->options;
+    if (options->registry.url)
+        kafka_sink_of(base)->avro =
+            registry_writer_new(&options->registry, &options->avro, on_registry_answer, kafka_sink_of(base));
 }
 
 static void destroy(struct sink *base)
 {
     struct kafka_sink *sink = kafka_sink_of(base);
     drop_producer(sink);
+    registry_writer_free(sink->avro);
     free_plan(&sink->plan);
     free(sink->checkpoint_key);
 }

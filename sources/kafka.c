@@ -7,11 +7,14 @@
 #include "gateway/kafka/metadata.h"
 #include "gateway/kafka/probe.h"
 #include "gateway/kafka/subscription.h"
+#include "gateway/registry/probe.h"
+#include "gateway/registry/reader.h"
 
 enum tombstones { TOMBSTONES_SKIP };
 
 struct kafka_source_options {
     struct kafka_options kafka;
+    struct registry_options registry;
     struct text_list topics;
     struct kafka_metadata metadata;
     const char *group;
@@ -24,6 +27,7 @@ struct kafka_source_options {
 
 static const struct option_spec option_specs[] = {
     { NULL, OPTION_GROUP, offsetof(struct kafka_source_options, kafka), .group = kafka_option_specs },
+    REGISTRY_OPTION(offsetof(struct kafka_source_options, registry), registry_source_option_specs),
     { "topic", OPTION_LIST, offsetof(struct kafka_source_options, topics), .required = true,
       .help = "A topic's name, or a list. Positions are stored under the first, so add others after it." },
     { "metadata", OPTION_PAIRS, offsetof(struct kafka_source_options, metadata.written), .takes_list = true,
@@ -54,7 +58,8 @@ struct stored_message {
 struct kafka_source {
     struct source base;
     struct decoder *decoder;
-    struct schema *row_schema; /* the decoder's, and the metadata */
+    struct schema *row_schema;    /* the decoder's, and the metadata */
+    struct registry_reader *avro; /* in place of those two */
     struct kafka_subscription *subscription;
     struct kafka_member *member;
     struct batch *filling;
@@ -93,6 +98,8 @@ static struct decoder *new_decoder(const struct kafka_source_options *options, c
 static bool check_schema(const struct kafka_source_options *options, const struct job_config *job,
                          const struct section *section, struct error *err)
 {
+    if (options->registry.url)
+        return true;
     if (!job->source.schema)
         return section_error(section, "schema", err, "a Kafka source needs one, such as tuple<int64 id, rstring name>");
     struct error cause;
@@ -126,6 +133,7 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
 {
     struct kafka_source_options *options = untyped;
     if (!kafka_options_check(&options->kafka, section, err) || !check_topics(options->topics, section, err) ||
+        !registry_options_check(&options->registry, &options->kafka.format, options->topics.items[0], section, err) ||
         !kafka_metadata_check(&options->metadata, section, err) || !check_schema(options, job, section, err))
         return false;
     if (!options->group)
@@ -148,7 +156,7 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
 static void probe(const struct job_config *job, struct probe *probe)
 {
     const struct kafka_source_options *options = job->source.options;
-    kafka_probe(&options->kafka, options->topics, probe);
+    kafka_probe(&options->kafka, options->topics, registry_probe_after(&options->registry, false, probe));
 }
 
 static void on_described(void *context, const char *cluster)
@@ -200,12 +208,15 @@ static void create(struct source *base)
     if (base->share)
         narrow_to_share(kafka_source_of(base), &subscription);
     kafka_source_of(base)->subscription = kafka_subscription_new(&subscription);
+    if (options->registry.url)
+        kafka_source_of(base)->avro = registry_reader_new(base, &options->registry, &options->metadata);
 }
 
 static void destroy(struct source *base)
 {
     struct kafka_source *source = kafka_source_of(base);
     kafka_subscription_free(source->subscription);
+    registry_reader_free(source->avro);
     decoder_release(source->decoder);
     schema_release(source->row_schema);
 }
@@ -224,7 +235,7 @@ static void open_source(struct source *base, const json_t *recorded)
     struct kafka_source *source = kafka_source_of(base);
     const struct kafka_source_options *options = base->options;
     struct error err;
-    if (plan_decoding(source, &err))
+    if (source->avro || plan_decoding(source, &err))
         kafka_subscription_describe(source->subscription, options->start_time, !recorded && !base->share);
     else
         source_failed(base, &err);
@@ -239,6 +250,7 @@ static bool seek(struct source *base, const json_t *from, const json_t *until, s
 {
     const struct kafka_source_options *options = base->options;
     json_t *end = !until && options->stop_at_end ? edge(base, EDGE_LATEST) : NULL;
+    registry_reader_rewind(kafka_source_of(base)->avro);
     bool started = kafka_subscription_seek(kafka_source_of(base)->subscription, from, until ? until : end, err);
     json_decref(end);
     return started;
@@ -265,11 +277,14 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
 {
     struct kafka_source *source = context;
     const struct kafka_source_options *options = source->base.options;
-    struct batch *batch = source->filling;
+    struct batch *batch =
+        source->avro ? registry_reader_place(source->avro, message, source->filling) : source->filling;
     struct bytes raw = store(batch, message);
     struct origin origin = kafka_subscription_origin(source->subscription, message);
     struct row *row = batch_next_row(batch);
-    if (LIKELY(message->payload)) {
+    if (message->payload && source->avro) {
+        registry_reader_decode(source->avro, message, raw, batch, row);
+    } else if (LIKELY(message->payload)) {
         decode_value(source, raw, &batch->arena, row);
     } else {
         *row = (struct row){ .kind = ROW_SKIPPED };
@@ -277,7 +292,7 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
     }
     if (options->metadata.written.count && row->kind == ROW_DATA)
         row->values = kafka_metadata_append(&options->metadata, message, row->values,
-                                            batch->decoder->schema->tuple->count, &batch->arena);
+                                            batch->decoder ? batch->decoder->schema->tuple->count : 0, &batch->arena);
     row->raw = raw;
     row->origin = origin;
     batch->count++;
@@ -287,17 +302,28 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
         *batch_next_row(batch) = (struct row){ .kind = ROW_WINDOW, .raw = raw, .origin = origin };
         batch->count++;
     }
-    return !batch_is_full(batch);
+    return batch == source->filling && !batch_is_full(batch);
+}
+
+static enum read_result begin_batch(struct kafka_source *source, struct batch *batch, struct error *err)
+{
+    source->filling = batch;
+    if (source->avro)
+        return registry_reader_begin(source->avro, batch, err);
+    source_use_decoder_within(&source->base, batch, source->decoder, source->row_schema);
+    return READ_ROWS;
 }
 
 static enum read_result read_rows(struct source *base, struct batch *batch, struct error *err)
 {
     struct kafka_source *source = kafka_source_of(base);
-    source_use_decoder_within(base, batch, source->decoder, source->row_schema);
-    source->filling = batch;
-    enum read_result result = kafka_subscription_poll(source->subscription, take_message, source, err);
-    if (result == READ_FAILED)
+    enum read_result result = READ_ROWS;
+    while (result == READ_ROWS && !batch->count && (result = begin_batch(source, batch, err)) == READ_ROWS)
+        result = kafka_subscription_poll(source->subscription, take_message, source, err);
+    if (result == READ_FAILED) {
         batch->count = 0;
+        registry_reader_rewind(source->avro);
+    }
     return batch->count ? READ_ROWS : result;
 }
 

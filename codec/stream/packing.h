@@ -13,6 +13,8 @@ struct packing {
      * with a byte-order mark. Nothing is read until there are enough of them, so this does not suit a live link. */
     bool detect_compression;
     bool detect_encoding;
+
+    bool is_avro_container; /* for reading: the plain bytes are those that avro/container.h describes */
 };
 
 /* Fails on an unknown encoding, or any for a format that is not text. */

@@ -319,7 +319,6 @@ static enum stream_result fill_with_one(struct row_reader *reader, struct batch 
 
 enum stream_result row_reader_fill(struct row_reader *reader, struct batch *batch, struct error *err)
 {
-    batch_set_decoder(batch, reader->decoder);
     enum stream_result result = STREAM_MORE;
     while (result == STREAM_MORE && !batch_is_full(batch) && (result = gather(reader, err)) == STREAM_MORE) {
         if (reader->too_few)
@@ -327,5 +326,6 @@ enum stream_result row_reader_fill(struct row_reader *reader, struct batch *batc
         else if (!fill_from_slice(reader, batch, err))
             result = STREAM_FAILED;
     }
+    batch_set_decoder(batch, reader->decoder); /* last, as the header may have brought the schema */
     return result;
 }

@@ -1,3 +1,4 @@
+#include "codec/avro/container.h"
 #include "codec/stream/charset.h"
 #include "codec/stream/packing.h"
 #include "codec/stream/queue.h"
@@ -8,6 +9,7 @@ struct unpacker {
     bool detect_compression, detect_encoding;
     struct decompressor *decompressor;
     struct charset *charset;
+    struct avro_unwrapper *avro;
 
     struct byte_queue packed;
     struct byte_queue encoded;
@@ -29,6 +31,7 @@ struct unpacker *unpacker_new(const struct packing *packing, struct error *err)
     unpacker->detect_encoding = packing->detect_encoding && !packing->encoding;
     unpacker->decompressor = packing->compression ? decompressor_new(packing->compression) : NULL;
     unpacker->charset = charset;
+    unpacker->avro = packing->is_avro_container ? avro_unwrapper_new() : NULL;
     return unpacker;
 }
 
@@ -38,6 +41,7 @@ void unpacker_free(struct unpacker *unpacker)
         return;
     decompressor_free(unpacker->decompressor);
     charset_free(unpacker->charset);
+    avro_unwrapper_free(unpacker->avro);
     buffer_free(&unpacker->packed.buffer);
     buffer_free(&unpacker->encoded.buffer);
     buffer_free(&unpacker->flaws.buffer);
@@ -56,7 +60,8 @@ void unpacker_end_input(struct unpacker *unpacker)
 
 bool unpacker_is_transparent(const struct unpacker *unpacker)
 {
-    return !unpacker->detect_compression && !unpacker->detect_encoding && !unpacker->decompressor && !unpacker->charset;
+    return !unpacker->detect_compression && !unpacker->detect_encoding && !unpacker->decompressor &&
+           !unpacker->charset && !unpacker->avro;
 }
 
 bool unpacker_is_idle(const struct unpacker *unpacker)
@@ -146,10 +151,25 @@ static enum stream_result expand_and_decode(struct unpacker *unpacker, struct bu
     return out->size > before ? STREAM_MORE : result;
 }
 
+static enum stream_result expand_and_unwrap(struct unpacker *unpacker, struct buffer *out)
+{
+    for (enum stream_result expansion = STREAM_MORE;; expansion = expand(unpacker, queue_back(&unpacker->encoded))) {
+        struct bytes input = queue_unread(&unpacker->encoded), rest = input;
+        struct error fault;
+        enum stream_result result = avro_unwrap(unpacker->avro, &rest, expansion == STREAM_END, out, &fault);
+        unpacker->encoded.used += input.size - rest.size;
+        if (result == STREAM_FAILED)
+            unpacker->fault = fault;
+        if (result != STREAM_HUNGRY || expansion != STREAM_MORE)
+            return result == STREAM_HUNGRY ? expansion : result;
+    }
+}
+
 enum stream_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err)
 {
-    enum stream_result result =
-        unpacker->charset || unpacker->detect_encoding ? expand_and_decode(unpacker, out) : expand(unpacker, out);
+    enum stream_result result = unpacker->avro                                   ? expand_and_unwrap(unpacker, out)
+                                : unpacker->charset || unpacker->detect_encoding ? expand_and_decode(unpacker, out)
+                                                                                 : expand(unpacker, out);
     if (result == STREAM_FAILED)
         *err = unpacker->fault;
     return result;

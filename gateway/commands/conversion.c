@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "codec/avro/avro.h"
 #include "codec/csv/header.h"
 #include "codec/stream/row_reader.h"
 #include "codec/stream/row_writer.h"
@@ -59,10 +60,17 @@ static bool write_out(struct converter *self)
     return true;
 }
 
+static bool holds_header(const struct converter *self, struct bytes plain)
+{
+    if (self->conversion->from.format == &format_avro)
+        return memchr(plain.data, '\n', plain.size) != NULL;
+    return plain.size >= HEADER_SAMPLE_SIZE;
+}
+
 /* A fault further on is left for the row reader to meet, after the rows before it. */
 static bool sample_start(struct converter *self, struct unpacker *unpacker, struct buffer *plain, struct error *err)
 {
-    while (plain->size < HEADER_SAMPLE_SIZE) {
+    while (!holds_header(self, buffer_bytes(plain))) {
         enum stream_result result = unpacker_read(unpacker, plain, err);
         if (result == STREAM_END || result == STREAM_FAILED)
             return result == STREAM_END || plain->size;
@@ -84,7 +92,10 @@ static bool take_schema_from_header(struct converter *self, struct error *err)
     struct unpacker *unpacker = unpacker_new(&conversion->from.packing, err);
     struct buffer plain = { 0 };
     if (unpacker && sample_start(self, unpacker, &plain, err))
-        conversion->schema = csv_schema_from_header(buffer_bytes(&plain), &conversion->from.options.separator, err);
+        conversion->schema =
+            conversion->from.format == &format_avro
+                ? avro_schema_from_header(buffer_bytes(&plain), err)
+                : csv_schema_from_header(buffer_bytes(&plain), &conversion->from.options.separator, err);
     unpacker_free(unpacker);
     buffer_free(&plain);
     return conversion->schema || report(self, err->text, NULL);

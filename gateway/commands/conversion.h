@@ -11,7 +11,7 @@ struct conversion_side {
 
 struct conversion {
     struct conversion_side from, to;
-    struct schema *schema; /* if NULL, it is set from the input's CSV header. The caller releases it */
+    struct schema *schema; /* if NULL, it is set from the input's header. The caller releases it */
     int input;
     const char *input_name;
 };

@@ -29,6 +29,8 @@ enum {
     DECIMAL_MARK,
     BLOCK_BYTES,
     MAX_TUPLE_SIZE,
+    AVRO_CODEC,
+    AVRO_TIME_UNIT,
 };
 
 static bool refuse_flag(int flag, const char *expected, const char *found, struct error *err)
@@ -48,13 +50,28 @@ static bool read_format(const struct invocation *invocation, int flag, const str
     return false;
 }
 
-static bool read_compression(const struct invocation *invocation, int flag, enum compression *out, struct error *err)
+/* The index of the flag's value in `names`, or 0 if it is not given. */
+static bool read_choice(const struct invocation *invocation, int flag, const char *const *names, int *out,
+                        struct error *err)
 {
     const char *name = invocation->flags[flag];
-    for (*out = COMPRESSION_NONE; name && compression_names[*out]; ++*out)
-        if (strcasecmp(name, compression_names[*out]) == 0)
+    for (*out = 0; names[*out]; ++*out)
+        if (!name || strcasecmp(name, names[*out]) == 0)
             return true;
-    return !name || refuse_flag(flag, "none, gzip, zlib or bzip2", name, err);
+    struct buffer expected = { 0 };
+    for (int i = 0; names[i]; i++)
+        buffer_printf(&expected, "%s%s", !i ? "" : names[i + 1] ? ", " : " or ", names[i]);
+    refuse_flag(flag, buffer_text(&expected), name, err);
+    buffer_free(&expected);
+    return false;
+}
+
+static bool read_compression(const struct invocation *invocation, int flag, enum compression *out, struct error *err)
+{
+    int index;
+    bool ok = read_choice(invocation, flag, compression_names, &index, err);
+    *out = (enum compression)index;
+    return ok;
 }
 
 /* A control character is hard to type, so \t, \r, \n and \1 stand for theirs. */
@@ -94,6 +111,7 @@ static bool read_side(const struct invocation *invocation, int first, struct con
     options->delay_field = flags[DELAY_FIELD] != NULL;
     side->packing = (struct packing){ .encoding = flags[ENCODING],
                                       .detect_compression = !flags[COMPRESSION] && side->format != &format_block,
+                                      .is_avro_container = side->format == &format_avro,
                                       .detect_encoding = true };
     return read_compression(invocation, first + COMPRESSION, &side->packing.compression, err) &&
            read_bytes(invocation, first + SEPARATOR, &options->separator, 1, err) &&
@@ -104,12 +122,22 @@ static bool read_side(const struct invocation *invocation, int first, struct con
            packing_check(&side->packing, side->format, err);
 }
 
+static bool read_avro_options(const struct invocation *invocation, struct avro_options *out, struct error *err)
+{
+    int codec, unit;
+    bool ok = read_choice(invocation, AVRO_CODEC, avro_codec_names, &codec, err) &&
+              read_choice(invocation, AVRO_TIME_UNIT, avro_time_unit_names, &unit, err);
+    if (ok)
+        *out = (struct avro_options){ (enum avro_codec)codec, (enum avro_time_unit)unit };
+    return ok;
+}
+
 /* Leaves the schema NULL where a header will give it. */
 static bool read_schema(const struct invocation *invocation, struct conversion *conversion, struct error *err)
 {
     const struct conversion_side *from = &conversion->from;
     const char *text = invocation->flags[SCHEMA] ? invocation->flags[SCHEMA] : from->format->own_schema;
-    if (!text && from->format == &format_csv && !from->options.no_header)
+    if (!text && (from->format == &format_csv || from->format->describes_itself) && !from->options.no_header)
         return true;
     if (!text && !(text = conversion->to.format->own_schema))
         return error_set(err, "--schema is needed to read %s, such as --schema 'tuple<int64 id, rstring name>'",
@@ -143,6 +171,7 @@ static int convert(const struct invocation *invocation)
     struct conversion conversion = { 0 };
     struct error err;
     if (!read_side(invocation, FROM, &conversion.from, &err) || !read_side(invocation, TO, &conversion.to, &err) ||
+        !read_avro_options(invocation, &conversion.to.options.avro, &err) ||
         !read_schema(invocation, &conversion, &err))
         return usage_error(&convert_command, "%s", err.text);
     int status = convert_file(&conversion, invocation->operands[0]);
@@ -174,11 +203,13 @@ const struct command convert_command = {
         [DECIMAL_MARK] = { "decimal-mark", ".|,", "csv input: settles what 1,234 and 1.234 mean" },
         [BLOCK_BYTES] = { "block-size", "SIZE", "block: the bytes in a row; the whole input unless set" },
         [MAX_TUPLE_SIZE] = { "max-tuple-size", "SIZE", "refuse a longer record; 16MiB unless set" },
+        [AVRO_CODEC] = { "avro-codec", "NAME", "avro output: deflate, snappy, zstandard or bzip2 for its blocks" },
+        [AVRO_TIME_UNIT] = { "avro-time-unit", "UNIT", "avro output: nanos; or micros or millis, which drop finer digits" },
     },
     .summary = "convert rows from one format to another",
-    .help = "Converts FILE, or standard input, to standard output. The formats are json, csv, spl_bin, spl_csv,\n"
-            "spl_txt, hive_text, line and block. Without --schema, the header of a csv file gives columns of text,\n"
-            "and line and block have their one column; the others need it.\n"
+    .help = "Converts FILE, or standard input, to standard output. The formats are json, csv, avro, spl_bin,\n"
+            "spl_csv, spl_txt, hive_text, line and block. Without --schema, an avro file gives its own, the header of\n"
+            "a csv file gives columns of text, and line and block have their one column; the others need it.\n"
             "A bad row is reported and left out, the rest is converted, and the exit status is 1.",
     .run = convert,
 };

@@ -78,7 +78,7 @@ void source_use_decoder_within(struct source *source, struct batch *batch, struc
     struct router *router = &source->owner->router;
     struct error reported_after_reading;
     bool planned = router_plan(router, schema, &reported_after_reading);
-    bool wants_all = !planned || transform_is_identity(router->plans[0].transform);
+    bool wants_all = !schema || !planned || transform_is_identity(router->plans[0].transform);
     decoder->wanted = wants_all ? NULL : transform_wanted(router->plans[0].transform);
     batch_set_decoder(batch, decoder);
     batch_set_schema(batch, schema);

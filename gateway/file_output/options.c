@@ -1,5 +1,6 @@
 #include "gateway/file_output/options.h"
 
+#include "gateway/config/avro_options.h"
 #include "gateway/core/loop.h"
 
 #define AT(member) offsetof(struct file_output_options, member)
@@ -10,6 +11,7 @@ const struct option_spec file_output_option_specs[] = {
       .help = "One character between the columns of csv, spl_csv or hive_text. The default is the format's own." },
     { "compression", OPTION_CHOICE, AT(compression), .choices = compression_names,
       .help = "The default is gzip for a path that ends in .gz, bzip2 for .bz2, and else none. zlib is refused." },
+    { NULL, OPTION_GROUP, AT(avro), .group = avro_file_option_specs },
     { "header_options", OPTION_CHOICE, AT(header_options),
       .choices = (const char *const[]){ "none", "field_names", NULL },
       .help = "What each file starts with. The default is field_names for csv, and else none." },
@@ -93,7 +95,12 @@ static bool check_format(const struct file_output_options *options, const struct
         return section_error(section, "header_options", err, "the format %s has no header", format->name);
     if (options->compression == COMPRESSION_ZLIB)
         return section_error(section, "compression", err, "a zlib file cannot be added to; use gzip");
-    return true;
+    if (format == &format_avro && options->compression)
+        return section_error(section, "compression", err,
+                             "no reader takes Avro that is compressed whole; use avro_codec");
+    if (format == &format_avro && options->header_options == HEADER_NONE)
+        return section_error(section, "header_options", err, "an Avro file cannot do without its header");
+    return avro_options_check(format, section, err);
 }
 
 bool file_output_options_check(struct file_output_options *options, const struct section *section, struct error *err)

@@ -64,7 +64,8 @@ static bool names_folder(const struct row_plan *plan, uint32_t column)
 static struct encoder *new_encoder(const struct file_output_options *options, const struct field *fields, size_t count,
                                    struct error *err)
 {
-    struct format_options format_options = { .no_header = options->header_options == HEADER_NONE };
+    struct format_options format_options = { .no_header = options->header_options == HEADER_NONE,
+                                             .avro = options->avro };
     if (options->separator)
         format_options.separator = options->separator[0];
     struct schema *schema = schema_from_fields(fields, count, err);

@@ -75,7 +75,9 @@ struct decoder *input_new_decoder(const struct job_config *job)
 
 struct packing input_packing(const struct input_options *options, const char *path)
 {
-    struct packing packing = { .encoding = options->encoding, .detect_encoding = options->format->is_text };
+    struct packing packing = { .encoding = options->encoding,
+                               .detect_encoding = options->format->is_text,
+                               .is_avro_container = options->format == &format_avro };
     if (options->compression)
         packing.compression = (enum compression)(options->compression - 1);
     else if (fnmatch("*.gz", path, FNM_CASEFOLD) == 0)
@@ -92,8 +94,10 @@ bool input_options_check(struct input_options *options, const struct job_config 
 {
     if (!section_has(section, "punctuations"))
         options->punctuations = options->format == &format_spl_bin;
-    if (!job->source.schema)
-        return section_error(section, "schema", err, "a file source needs one, such as tuple<int64 id, rstring name>");
+    bool is_standard_input = strcmp(options->path, "-") == 0;
+    if (!job->source.schema && (!options->format->describes_itself || is_standard_input))
+        return section_error(section, "schema", err, "%s needs one, such as tuple<int64 id, rstring name>",
+                             options->format->describes_itself ? "standard input" : "a file source");
     if (options->separator && !separator_of(options->separator))
         return section_error(section, "separator", err, "expected one ASCII character, found \"%s\"",
                              options->separator);

@@ -39,8 +39,9 @@ void plain_file_close(struct plain_file *file)
 
 static bool is_packed(const struct packing *packing, struct bytes start)
 {
-    return packing->compression || (packing->detect_compression && compression_detect(start)) ||
-           !charset_is_utf8(packing->encoding) || (packing->detect_encoding && charset_detect(start));
+    return packing->compression || packing->is_avro_container ||
+           (packing->detect_compression && compression_detect(start)) || !charset_is_utf8(packing->encoding) ||
+           (packing->detect_encoding && charset_detect(start));
 }
 
 static bool start_unpacking(struct plain_file *file, struct error *err)

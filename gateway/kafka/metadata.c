@@ -114,7 +114,8 @@ const struct value *kafka_metadata_append(const struct kafka_metadata *metadata,
                                           const struct value *values, size_t count, struct arena *arena)
 {
     struct value *whole = arena_alloc(arena, (count + metadata->written.count) * sizeof *whole);
-    memcpy(whole, values, count * sizeof *whole);
+    if (count)
+        memcpy(whole, values, count * sizeof *whole);
     for (size_t i = 0; i < metadata->written.count; i++)
         whole[count + i] = value_of(&metadata->columns[i], message, arena);
     return whole;

@@ -109,9 +109,11 @@ static json_t *plan_of(const struct replay_source *self, const struct stored_rej
 {
     const struct schema *configured = self->base.job->source.row_schema;
     json_t *plan = reject->row.size ? json_pack("{s:s}", "format", format_json.name) : reading_of(reject->members);
-    bool is_bin = format_find(json_text_at(plan, "format")) == &format_spl_bin;
+    const struct format *format = format_find(json_text_at(plan, "format"));
+    bool is_bin = format == &format_spl_bin;
     const char *schema = configured && !is_bin ? configured->text : json_text_at(reject->members, "schema");
-    json_object_set_new(plan, "schema", json_of_text(schema));
+    if (!format || !format->describes_itself || configured)
+        json_object_set_new(plan, "schema", json_of_text(schema));
     char decimal_mark = input_decimal_mark(((const struct round *)self->base.options)->original);
     if (decimal_mark)
         json_object_set_new(plan, "decimal_mark", json_stringn(&decimal_mark, 1));
@@ -126,11 +128,16 @@ static void adopt_plan(struct replay_source *self, json_t *plan)
     self->plan = json_incref(plan);
     decoder_release(self->decoder);
     self->decoder = NULL;
-    struct schema *schema = schema_parse(bytes_of(json_text_at(plan, "schema")), err);
-    if (!schema)
+    bool has_schema = json_object_get(plan, "schema") != NULL; /* else the header has it */
+    struct schema *schema = has_schema ? schema_parse(bytes_of(json_text_at(plan, "schema")), err) : NULL;
+    if (has_schema && !schema) {
         error_wrap(err, "its \"schema\"");
-    else if (source_can_route(&self->base, schema, err))
-        self->decoder = reading_new_decoder(plan, schema, (size_t)self->base.job->source.max_tuple_size, err);
+        return;
+    }
+    struct decoder *decoder = reading_new_decoder(plan, schema, (size_t)self->base.job->source.max_tuple_size, err);
+    if (decoder && source_can_route(&self->base, decoder->schema, err))
+        self->decoder = decoder_retain(decoder);
+    decoder_release(decoder);
     schema_release(schema);
 }
 
