@@ -76,8 +76,6 @@ static void apply(struct service *service, struct reading *reading)
     service->reloads.changes = allocated(json_object());
     for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++) {
         struct slot *slot = slot_find(service, job->name);
-        if (!slot)
-            slot_add(service, job);
         note_change(service, job->name, slot ? slot_update(slot, job) : "added");
     }
     remove_absent_jobs(service);
@@ -157,6 +155,7 @@ void reload_take_stock(struct service *service)
         if (slot->is_reloading || slot->is_leaving)
             return;
     service->reloads.changes = NULL;
+    slots_add_missing(service); /* last, as they may need a port that another job had */
     log_info(NULL, "reloaded %s", service->config->path);
     end(service, allocated(json_pack("{s:o}", "jobs", changes)));
 }

@@ -23,12 +23,12 @@ static int exit_status(const struct service *service)
 
 void take_stock(struct service *service)
 {
+    reload_take_stock(service);
     size_t running = count_slots(service, SLOT_RUNNING);
     FOR_EACH_SLOT (slot, service)
         if (slot->job)
             job_expect_restart(slot->job, slot_would_restart(slot, running));
     notify_status(service);
-    reload_take_stock(service);
     if (running == 0 && !(service->persistent && count_slots(service, SLOT_WAITING)))
         loop_stop();
 }
@@ -104,8 +104,7 @@ struct job *service_find_job(const struct service *service, const char *name)
 
 int service_run(struct service *service)
 {
-    for (size_t i = 0; i < service->config->job_count; i++)
-        slot_add(service, &service->config->jobs[i]);
+    slots_add_missing(service);
     take_stock(service);
     notify_ready(service);
     feed_watchdog(service);

@@ -105,7 +105,7 @@ static void on_restart_due(void *context)
     take_stock(slot->service);
 }
 
-void slot_add(struct service *service, const struct job_config *config)
+static void slot_add(struct service *service, const struct job_config *config)
 {
     struct slot *slot = NEW(struct slot);
     *slot = (struct slot){ .service = service, .config = config, .subject = xformat("job %s", config->name) };
@@ -113,6 +113,14 @@ void slot_add(struct service *service, const struct job_config *config)
     slot->restart = timer_new(on_restart_due, slot);
     TAILQ_INSERT_TAIL(&service->slots, slot, siblings);
     start_new_job(slot);
+}
+
+void slots_add_missing(struct service *service)
+{
+    const struct config *config = service->config;
+    for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++)
+        if (!slot_find(service, job->name))
+            slot_add(service, job);
 }
 
 const char *slot_update(struct slot *slot, const struct job_config *config)

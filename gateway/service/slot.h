@@ -79,8 +79,8 @@ void take_stock(struct service *service);
 
 /* slot.c */
 
-/* Adds a slot at the end, and starts its job. */
-void slot_add(struct service *service, const struct job_config *config);
+/* Starts each job of the service's configuration that has no slot yet. */
+void slots_add_missing(struct service *service);
 void slot_free(struct slot *slot);
 
 /* Never one that is leaving. */
@@ -98,7 +98,7 @@ void slot_remove(struct slot *slot);
 
 /* reload.c */
 
-/* Ends the reload under way, if every job has taken it. */
+/* Ends the reload under way, if every job has taken it, and starts the jobs that it adds. */
 void reload_take_stock(struct service *service);
 void reload_abandon(struct service *service);
 

@@ -304,3 +304,27 @@ def test_the_log_can_be_json(gateway, tcp_sink, tcp_source):
     *_, last = (json.loads(line) for line in gateway.log.splitlines())
     assert (last["level"], last["subject"]) == ("info", f"job {JOB}, output out")
     assert last["message"].startswith("2 read = 2 delivered")
+
+
+def test_check_tries_every_endpoint_and_leaves_a_running_job_alone(gateway, kafka, tcp_sink):
+    sender, topic = tcp_sink(NUMBERED, role="client"), kafka.topic()
+    gateway.configure_job(sender.options(data_receive_timeout=0), {"out": topic.options()})
+    gateway.start()
+    sender.send([{"id": 1}])
+    topic.wait_for_rows(1)
+    assert gateway.command("check", gateway.config, "--connect").returncode == 0
+
+    outputs = {"out": topic.options(), "typo": topic.options(topic=f"{topic.name}-typo")}
+    gateway.configure_job(sender.options(), outputs)
+    checked = gateway.command("check", gateway.config, "--connect")
+    assert checked.returncode == 1
+    assert re.findall(r"^(ok|FAILED) +job main, ([\w ]+):", checked.stdout, re.MULTILINE) == [
+        ("ok", "source"),
+        ("ok", "output out"),
+        ("FAILED", "output typo"),
+    ]
+    assert "does not exist" in checked.stdout
+
+    sender.send([{"id": 2}])
+    assert topic.wait_for_rows(2) == numbered(1, 2)
+    assert "last_error" not in gateway.status()["jobs"][0]["outputs"][0]

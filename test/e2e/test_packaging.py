@@ -136,7 +136,8 @@ BASH = """source completion; COMP_WORDS=(wavegate $1); COMP_CWORD=$((${#COMP_WOR
 
 # Types the line and a tab into an interactive zsh, and has it show the last word.
 ZSH = """zmodload zsh/zpty; zpty shell zsh -f
-         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -uD; show() { print -r -- ${(U):-last}=${@[-1]}. }'
+         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -uD'
+         zpty -w shell 'show() { print -r -- ${(U):-last}=${@[-1]}. }'
          zpty -w shell "wavegate $1"$'\\t\\C-ashow '
          zpty -r shell seen '*LAST=*.*'; print -r -- ${${seen##*LAST=}%%.*}; zpty -d shell"""
 

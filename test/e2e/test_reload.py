@@ -316,3 +316,59 @@ def test_two_hundred_reloads_under_load_mix_no_wave_and_leak_nothing(gateway, ka
     assert {len(tags) for tags in waves} == {1}
     assert set.union(*waves) == {"a", "b"}
     assert len(receiver.connections) == 1
+
+
+def test_a_file_output_goes_on_where_it_was_and_a_finished_job_stays_finished(gateway, tcp_sink):
+    sender, copy, once = tcp_sink(NUMBERED), gateway.folder / "copy.jsonl", gateway.folder / "once.jsonl"
+    (gateway.folder / "in.jsonl").write_text('{"id":7}\n')
+    source = {"type": "file", "path": "in.jsonl", "schema": NUMBERED}
+    finishes = {"source": source, "outputs": {"out": {"type": "file", "path": once}}}
+
+    def configure(**rules):
+        job = {"source": quiet(sender), "outputs": {"out": {"type": "file", "path": copy, **rules}}}
+        gateway.configure({"jobs": {JOB: job, "finishes": finishes}})
+
+    configure()
+    gateway.start()
+    sender.send(numbered(1, 2))
+    gateway.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 2)
+    wait_until(lambda: gateway.status()["jobs"][1]["state"] == "finished", "the other job to finish")
+
+    configure(constraint="id > 3")
+    assert reloaded(gateway) == {JOB: "changed", "finishes": "unchanged"}
+    sender.send(numbered(3, 4))
+    sender.finish()
+    assert gateway.wait() == 0
+    assert (copy.read_text(), once.read_text()) == ('{"id":1}\n{"id":2}\n{"id":4}\n', '{"id":7}\n')
+
+
+def test_a_renamed_job_takes_over_the_port(gateway, tcp_sink, tcp_source):
+    sender, receiver = tcp_sink(NUMBERED, role="client"), tcp_source(NUMBERED)
+    job = {"source": quiet(sender), "outputs": {"out": receiver.options()}}
+    gateway.configure({"jobs": {"old": job}})
+    gateway.start()
+    gateway.wait_for_log("listening on")
+    gateway.configure({"jobs": {"new": job}})
+    assert reloaded(gateway) == {"old": "removed", "new": "added"}
+    gateway.wait_for_log("job new, source: listening on")
+    assert "error" not in gateway.log
+
+
+def test_a_streams_output_that_is_slow_in_mid_wave_gets_no_row_twice(gateway, tcp_sink, tcp_source):
+    schema = "tuple<int64 id, rstring text>"
+    sender, receiver = tcp_sink(schema), tcp_source(schema)
+    rows = [{"id": number, "text": "x" * 100_000} for number in range(200)]
+    gateway.configure_job(quiet(sender), {"out": receiver.options()}, **WINDOWS)
+    gateway.start()
+    receiver.pause()
+    sender.send([*rows, WINDOW])
+    wait_until(receiver.has_unread, "the wave to be under way")
+
+    gateway.configure_job(quiet(sender), {"out": receiver.options(constraint="id <> 100")}, **WINDOWS)
+    gateway.signal(signal.SIGHUP)
+    gateway.wait_for_log("is changed")
+    receiver.resume()
+    gateway.wait_for_log("reloaded")
+    sender.send([rows[100], rows[0], WINDOW])
+    assert receiver.wait_for_rows(201) == [*rows, rows[0]]
+    assert len(receiver.connections) == 1
