@@ -31,6 +31,9 @@ struct standard_input {
     struct error failure;
 };
 
+/* A reload can replace the source, and what the earlier one read is gone. */
+static bool was_read;
+
 static struct standard_input *input_of(struct source *source)
 {
     return CONTAINER_OF(source, struct standard_input, base.source);
@@ -124,8 +127,11 @@ static void begin_run(struct standard_input *self)
     const struct job_config *job = self->base.source.job;
     struct packing packing = input_packing(job->source.options, "");
     struct decoder *decoder = input_new_decoder(job);
-    if ((self->rows = row_reader_new(decoder, &packing, &self->failure)))
+    if (was_read)
+        error_set(&self->failure, "some of it was read before the reload; run wavegate again with all of it");
+    else if ((self->rows = row_reader_new(decoder, &packing, &self->failure)))
         self->spool = spool_new(self->base.journal, job->source.schema, decoder, &self->failure);
+    was_read = true;
     decoder_release(decoder);
     if (!self->spool)
         fail(self);

@@ -158,7 +158,12 @@ static enum stream_result fill_once(struct leg_reader *reader, struct batch *bat
            (result = take_chunk(reader, err)) == STREAM_MORE)
         continue;
     settle_rows(reader, batch);
-    return row_reader_offset(reader->rows) >= reader->leg->until ? STREAM_END : result;
+    if (row_reader_offset(reader->rows) >= reader->leg->until)
+        return STREAM_END;
+    if (result != STREAM_END || reader->leg->until == UINT64_MAX)
+        return result;
+    error_set(err, "it became shorter while it was read");
+    return STREAM_FAILED;
 }
 
 enum stream_result leg_reader_fill(struct leg_reader *reader, struct batch *batch, struct error *err)

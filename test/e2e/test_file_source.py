@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from support.feeds import numbered
-from support.gateway import JOB, Counts, counts_in
+from support.gateway import JOB, SANITIZED, Counts, counts_in
 from support.local_files import append, as_lines, from_file, rows_in, to_file
 from support.proxy import Request
-from support.waiting import PATIENCE, wait_until
+from support.waiting import wait_until
 
 NOTES = "tuple<int64 id, rstring note>"
 TWO_NOTES = [{"id": 1, "note": "é"}, {"id": 2, "note": "b"}]
@@ -48,6 +48,15 @@ class Job:
 
     def pipe(self, data):
         return self.gateway.command("run", self.gateway.config, stdin=data)
+
+    def start_piped(self, lines):
+        """Returns the open pipe, once the gateway has taken the lines in."""
+        self.gateway.start(stdin=subprocess.PIPE)
+        pipe = self.gateway.process.stdin
+        pipe.write(lines)
+        pipe.flush()
+        self.gateway.wait_for_status(lambda report: report["outputs"][0]["pending"] == lines.count(b"\n"))
+        return pipe
 
 
 @pytest.fixture
@@ -191,6 +200,16 @@ def test_a_run_never_resumes_inside_a_line_that_is_too_long(job):
     assert [reject["inexact"] for reject in job.gateway.rejects()] == [True]
 
 
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_a_line_with_no_end_does_not_fill_memory(job, format):
+    os.truncate(job.write("in", b'id\n"' if format == "csv" else b""), 300 * 2**20)
+    job.reads("in", format=format, max_tuple_size="4MiB")
+
+    assert job.run() == []
+    assert job.gateway.counts() == {"out": Counts(rejected=1)}
+    assert SANITIZED or job.gateway.peak_memory() < 64 * 2**20
+
+
 def test_bytes_that_are_no_character_reject_their_row(job):
     job.write("in", b"id,note\n1,\x81\n2,b\n")
     job.reads("in", NOTES, format="csv", encoding="windows-1252")
@@ -278,21 +297,12 @@ def test_a_path_with_nothing_to_read_says_why(job, path, message):
     assert message in job.gateway.log
 
 
-def start_piped(gateway, **streams):
-    words = [gateway.binary, "run", gateway.config]
-    return subprocess.Popen(words, stdin=subprocess.PIPE, env={**gateway.environment, "TERM": "xterm"}, **streams)
-
-
-@pytest.mark.parametrize("end", ["kill", "terminate"])
+@pytest.mark.parametrize("end", ["kill", "stop"])
 def test_standard_input_that_never_ended_is_discarded(job, end):
     job.reads("-")
     assert job.pipe(as_lines(numbered(1, 2))).returncode == 0
-    with start_piped(job.gateway) as process:
-        process.stdin.write(as_lines(numbered(100, 199)) + b"bad\n")
-        process.stdin.flush()
-        job.gateway.wait_for_status(lambda report: report["outputs"][0]["pending"] == 101)
-        getattr(process, end)()
-        process.wait(PATIENCE)
+    with job.start_piped(as_lines(numbered(100, 199)) + b"bad\n"):
+        getattr(job.gateway, end)()
 
     done = job.pipe(as_lines(numbered(3, 4)))
 
@@ -312,6 +322,17 @@ def test_a_start_finishes_the_standard_input_that_was_spooled_whole(job, again, 
     assert (done.returncode, "standard input unread" in done.stderr) == (status, bool(again))
     assert job.pipe(b'{"id":3}\n').returncode == 0
     assert rows_in(job.out) == numbered(1, 3)
+
+
+def test_a_reload_never_takes_the_rest_of_standard_input_for_all_of_it(job):
+    job.reads("-")
+    with job.start_piped(as_lines(numbered(1, 2))):
+        job.reads("-", "tuple<int32 id>")
+        job.gateway.reload()
+        assert job.gateway.wait() == 1
+
+    assert rows_in(job.out) == []
+    assert "read before the reload" in job.gateway.log
 
 
 def test_only_one_job_may_read_standard_input(gateway):
@@ -339,7 +360,8 @@ def test_a_terminal_shows_progress_below_the_log(job):
         printed.extend(os.read(terminal, 65536))
         return any(text in line for line in screen_after(printed.decode())[-1:])
 
-    with start_piped(job.gateway, stderr=device) as process:
+    words, environment = [job.gateway.binary, "run", job.gateway.config], {**job.gateway.environment, "TERM": "xterm"}
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=device, env=environment) as process:
         process.stdin.write(as_lines(numbered(1, 1234)) + b"bad\n")
         process.stdin.flush()
         wait_until(lambda: shows("main: 1,235 rows, "), "the progress line")

@@ -11,7 +11,7 @@ from bench.workload import Workload
 from support.kafka import Kafka
 from support.local_files import from_file, to_file
 
-SHAPES = [shapes.TRADES, replace(shapes.TRADES, name="10GB", rows=50_000_000, on_request=True)]
+SHAPES = [shapes.TRADES, replace(shapes.TRADES, name="10GB", rows=52_000_000, on_request=True)]
 
 
 @contextlib.contextmanager

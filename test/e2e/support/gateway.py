@@ -85,14 +85,14 @@ class Gateway:
         stdout, stderr = (output.decode(errors="surrogateescape") for output in (done.stdout, done.stderr))
         return subprocess.CompletedProcess(words, done.returncode, stdout, stderr)
 
-    def start(self, *flags: str) -> None:
+    def start(self, *flags: str, stdin: int = subprocess.DEVNULL) -> None:
         """Starts `wavegate run` in the background."""
         assert not self.is_running(), "the gateway is already running"
         self._run_log, self._peak_memory = self._new_log("run"), 0
         with self._run_log.open("wb") as log:
             words = [str(self.binary), "run", str(self.config), *flags]
             self._process = subprocess.Popen(
-                words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=self.folder, env=self.environment
+                words, stdin=stdin, stdout=log, stderr=log, cwd=self.folder, env=self.environment
             )
 
     def run(self, *flags: str) -> int:
