@@ -2,6 +2,7 @@
 
 VERSION   := 0.1.0
 LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib snappy libzstd openssl libcurl
+LIBRARIES += krb5 krb5-gssapi
 
 CFLAGS ?= -O2 -g
 ifdef SANITIZE

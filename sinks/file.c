@@ -1,5 +1,9 @@
 /* Writes rows to files on this machine. */
+#include <sys/stat.h>
+
+#include "gateway/core/files.h"
 #include "gateway/file_output/local.h"
+#include "gateway/file_output/probe.h"
 #include "gateway/file_output/writer.h"
 
 static const struct option_spec option_specs[] = {
@@ -11,19 +15,43 @@ static const struct option_spec option_specs[] = {
     { 0 },
 };
 
+/* The state folder lies beside the configuration unless it is set, so this also spares that and the input beside it. */
+static bool would_empty_own_folder(const struct file_output_options *options, const struct job_config *job)
+{
+    char *state = parent_folder(job->state_dir);
+    char *around_state = parent_folder(state);
+    struct stat target;
+    struct stat own;
+    bool would = options->overwrite && !options->merge_file_path && stat(options->path, &target) == 0 &&
+                 stat(around_state, &own) == 0 && target.st_dev == own.st_dev && target.st_ino == own.st_ino;
+    free(around_state);
+    free(state);
+    return would;
+}
+
 static bool check(const struct output_config *output, const struct job_config *job, const struct section *section,
                   struct error *err)
 {
     if (strcmp(file_output_target(output->options), "-") == 0)
         return section_error(section, "path", err,
                              "standard output cannot commit; name a file, or use `wavegate convert`");
-    return file_output_options_check(output->options, section, err);
+    if (!file_output_options_check(output->options, section, err))
+        return false;
+    return !would_empty_own_folder(output->options, job) ||
+           section_error(section, "overwrite", err,
+                         "would empty %s, which holds the state folder; write to a folder of its own",
+                         file_output_target(output->options));
 }
 
 static const char *promise(const void *options)
 {
     return file_output_is_live(options) ? "exactly once, each commit visible as it is made"
                                         : "exactly once, each file visible when it is whole";
+}
+
+static void probe(const struct output_config *output, struct probe *answer)
+{
+    file_output_probe(&local_files, file_output_target(output->options), answer);
 }
 
 static void create(struct sink *sink)
@@ -39,6 +67,7 @@ const struct sink_type file_sink_type = {
     .check = check,
     .promise = promise,
     .own_files = file_sink_own_files,
+    .probe = probe,
     .create = create,
     FILE_SINK_STEPS,
 };

@@ -15,8 +15,7 @@
 bool destination_locate(struct destination *destination, struct error *err)
 {
     struct file_system *files = destination->files;
-    char *path =
-        files->type->resolve ? files->type->resolve(files, destination->path, err) : xstrdup(destination->path);
+    char *path = files->type->resolve(files, destination->path, err);
     struct file_status status;
     if (!path || !files->type->status(files, path, &status, err)) {
         free(path);
@@ -283,7 +282,9 @@ static bool plan_append(const struct destination *destination, const struct layo
                         const struct history *history, const char *name, const char *path, struct file_plan *plan,
                         struct error *err)
 {
-    bool is_as_left = plan->offset == json_integer_at(history->sizes, name);
+    const json_t *sizes = json_object_get(history->sizes, name);
+    bool is_as_left = plan->offset == json_integer_value(json_array_get(sizes, 0)) ||
+                      plan->offset == json_integer_value(json_array_get(sizes, 1));
     if (is_as_left && !shape_has_changed(layout, history))
         return true;
     if (!is_as_left && !destination->appends && !layout->has_folders)

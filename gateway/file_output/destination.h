@@ -21,8 +21,10 @@ struct destination {
 
 /* What earlier publications have left. */
 struct history {
-    const char *shape;   /* of their files, or "" */
-    const json_t *sizes; /* of those that keep their names, outside partition folders */
+    const char *shape; /* of their files, or "" */
+    /* For each file that keeps its name, outside partition folders: its size, and the size that it has instead if it
+     * was moved away just before the last append, which then started a new one. */
+    const json_t *sizes;
 };
 
 enum file_action { ACTION_CREATE, ACTION_REPLACE, ACTION_APPEND };

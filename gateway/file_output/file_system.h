@@ -30,7 +30,7 @@ struct file_system {
 
 /* Whatever makes a file makes its folders too, and is durable when it returns. An outage is a transient error. */
 struct file_system_type {
-    /* Optional. The absolute form of a configured path. The caller frees it. */
+    /* The absolute form of a configured path. The caller frees it. */
     char *(*resolve)(struct file_system *files, const char *path, struct error *err);
 
     bool (*status)(struct file_system *files, const char *path, struct file_status *status, struct error *err);
@@ -60,6 +60,12 @@ struct file_system_type {
     /* Optional. The only call that is made on the loop. */
     void (*free)(struct file_system *files);
 };
+
+static inline void file_system_free(struct file_system *files)
+{
+    if (files->type->free)
+        files->type->free(files);
+}
 
 static inline bool file_system_is_remote(const struct file_system *files)
 {

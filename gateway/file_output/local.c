@@ -28,6 +28,11 @@ bool disk_error(struct error *err, const char *action, const char *path)
     return classify_disk_error(err);
 }
 
+static char *resolve(struct file_system *files, const char *path, struct error *err)
+{
+    return xstrdup(path);
+}
+
 static struct file_status status_from(const struct stat *found)
 {
     enum file_kind kind = S_ISREG(found->st_mode) ? FILE_REGULAR : S_ISDIR(found->st_mode) ? FILE_FOLDER : FILE_SPECIAL;
@@ -111,7 +116,7 @@ static bool move_file(struct file_system *files, const char *staged, const char 
         return errno == ENOENT || disk_error(err, "look at", staged);
     struct stat old;
     if (stat(target, &old) == 0) {
-        if (!replaces)
+        if (!replaces && old.st_size) /* log rotation leaves an empty one */
             return error_target_exists(err, target);
         chmod(staged, old.st_mode & ACCESSPERMS);
     }
@@ -210,6 +215,7 @@ static bool remove_durably(struct file_system *files, const char *path, struct e
 }
 
 static const struct file_system_type local_type = {
+    .resolve = resolve,
     .status = get_status,
     .list = list_folder,
     .read = read_range,

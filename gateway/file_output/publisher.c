@@ -104,6 +104,7 @@ bool publisher_adopt(struct publisher *publisher, json_t *stray, struct error *e
 {
     json_object_set_new(stray, "start", json_integer(0));
     json_object_set_new(stray, "end", json_integer(0));
+    json_object_set_new(stray, "sequence", json_integer(json_integer_at(stray, "sequence") + 1)); /* the fence */
     publisher->published = 0;
     return store_record(publisher, json_incref(stray), err);
 }
@@ -276,12 +277,24 @@ static bool trim_spool(struct publisher *publisher, struct error *err)
     return slots_sync(&publisher->slots, err) && spool_trim(publisher->state_folder, publisher->trimmed, err);
 }
 
+static bool check_not_fenced(struct publisher *publisher, struct error *err)
+{
+    json_t *stray = NULL;
+    bool ok = !is_remote(publisher) || look_for_trace(publisher, &stray, err);
+    if (stray)
+        ok = error_set(err, "another wavegate has taken this output over, as %s shows", publisher->trace_path);
+    json_decref(stray);
+    return ok;
+}
+
 static bool publish_bundle(struct publisher *publisher, int64_t sealed, struct error *err)
 {
     json_t *record = staging_finish(publisher->staging, sealed, err);
     staging_free(publisher->staging);
     publisher->staging = NULL;
-    if (!record || !store_next_record(publisher, record, err) || !carry_out(publisher, false, err))
+    bool ok = record && check_not_fenced(publisher, err) && store_next_record(publisher, json_incref(record), err);
+    json_decref(record);
+    if (!ok || !carry_out(publisher, false, err))
         return false;
     publisher->published = publisher->cursor.offset;
     return remove_hidden_folder(publisher, err) && trim_spool(publisher, err);

@@ -1,5 +1,6 @@
 #include "gateway/file_output/staging.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -103,8 +104,10 @@ static bool write_to(struct staging *staging, size_t index, struct bytes bytes, 
     if (is_hidden && !file->exists && !local_files.type->make_folder(&local_files, staging->site->hidden_folder, err))
         return false;
     char *path = local_path(staging, index);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    bool ok = (fd >= 0 && write_at(fd, bytes, file->size - file->uploaded)) || disk_error(err, "write", path);
+    int64_t offset = file->size - file->uploaded;
+    int fd = open(path, O_WRONLY | O_CLOEXEC | (offset ? 0 : O_CREAT), 0666);
+    bool ok = (fd >= 0 && write_at(fd, bytes, offset)) || disk_error(err, "write", path);
+    err->transient |= fd < 0 && errno == ENOENT; /* its folder was moved away, so staging starts again */
     if (fd >= 0)
         close(fd);
     free(path);
@@ -304,7 +307,7 @@ static bool make_durable(struct staging *staging, size_t index, struct error *er
     return ok;
 }
 
-static json_t *sizes_afterwards(const struct staging *staging)
+static json_t *sizes_afterwards(const struct staging *staging, size_t header_size)
 {
     const struct layout *layout = &staging->layout;
     json_t *sizes = allocated(json_object());
@@ -315,7 +318,9 @@ static json_t *sizes_afterwards(const struct staging *staging)
     for (size_t i = 0; i < staging->table.count; i++) {
         struct file_plan plan;
         const char *name = recorded_file(staging->record, i, &plan);
-        json_object_set_new(sizes, name, json_integer(plan.offset + staging->files[i].size));
+        json_int_t added = staging->files[i].size;
+        json_int_t before_in_new_file = plan.offset ? (json_int_t)header_size : 0;
+        json_object_set_new(sizes, name, json_pack("[I, I]", plan.offset + added, before_in_new_file + added));
     }
     return sizes;
 }
@@ -331,9 +336,9 @@ static bool complete_record(struct staging *staging, int64_t limit, struct error
     json_object_set_new(record, "end", json_integer(staging->cursor->offset));
     json_object_set_new(record, "checkpoint", json_stringn(end.payload.data, end.payload.size));
     json_object_set_new(record, "shape", json_string(keeps_shape ? staging->history.shape : layout->shape));
-    json_object_set_new(record, "sizes", sizes_afterwards(staging));
-    if (layout->header.size && !layout->is_serial)
-        json_object_set_new(record, "header", json_of_hex(pack(staging, layout->header)));
+    struct bytes header = layout->header.size && !layout->is_serial ? pack(staging, layout->header) : bytes_of("");
+    json_object_set_new(record, "header", json_of_hex(header));
+    json_object_set_new(record, "sizes", sizes_afterwards(staging, header.size));
     if (!layout->replaces)
         return true;
     json_object_set_new(record, "removals", json_array());

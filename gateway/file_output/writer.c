@@ -76,7 +76,7 @@ static void fail(struct file_writer *writer, const struct error *err)
     bool is_news = writer->is_sound || writer->step_is_under_way;
     writer->is_sound = false;
     if (writer->step == STEP_CLOSE)
-        log_warning(writer->subject, "%s; committed rows wait in the state folder for the next start", err->text);
+        log_warning(writer->subject, "%s", err->text);
     if (writer->step == STEP_CLOSE || !is_news)
         return;
     writer->step = STEP_NONE;
@@ -358,8 +358,7 @@ static void free_writer(struct file_writer *writer)
 {
     struct file_system *files = writer->store.publisher.destination.files;
     store_free(&writer->store);
-    if (files->type->free)
-        files->type->free(files);
+    file_system_free(files);
     bundler_free(&writer->bundler);
     timer_free(writer->roll_timer);
     buffer_free(&writer->spooled.frames);
@@ -375,12 +374,15 @@ static void step_close(struct file_writer *writer)
 {
     if (!is_idle(writer))
         return;
-    if (!writer->is_sound) {
-        free_writer(writer);
+    if (writer->is_sound) {
+        writer->is_sound = false;
+        start_task(&writer->publishing, drain, NULL);
         return;
     }
-    writer->is_sound = false;
-    start_task(&writer->publishing, drain, NULL);
+    if (writer->store.publisher.published < writer->store.state.end)
+        log_warning(writer->subject, "committed rows wait in %s, and the next start publishes them",
+                    writer->store.publisher.state_folder);
+    free_writer(writer);
 }
 
 static void advance(struct file_writer *writer)

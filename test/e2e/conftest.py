@@ -22,13 +22,17 @@ from pathlib import Path
 import pytest
 
 from services import processes
+from services.hdfs import Hdfs
 from services.kafka import Broker
 from support.certificates import Certificates
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
 from support.kafka import Kafka
+from support.loads import Load
+from support.places import HdfsPlace, LocalPlace
 from support.proxy import KafkaProxy
 from support.streams import TcpSink, TcpSource
+from support.webhdfs_proxy import WebHdfsProxy
 
 SERVERS = "WAVEGATE_TEST_SERVERS"
 
@@ -162,3 +166,33 @@ def private_broker(tmp_path):
         yield broker
     finally:
         broker.kill()
+
+
+@pytest.fixture
+def load(gateway, kafka):
+    """load.run(rows, output) runs a job that has an end, from a topic of `named` rows."""
+    return Load(gateway, kafka.topic())
+
+
+@pytest.fixture
+def local(tmp_path):
+    """An empty folder on this machine, for a file output."""
+    return LocalPlace(tmp_path / "files")
+
+
+@pytest.fixture
+def hdfs():
+    """An empty folder in the HDFS that all tests share. To reuse a running one, set WAVEGATE_TEST_HDFS=URL."""
+    return HdfsPlace(shared_server("hdfs", Hdfs))
+
+
+@pytest.fixture(params=["local", "hdfs"])
+def place(request):
+    """Runs the test once for each file system."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def new_hdfs_proxy(hdfs, closing):
+    """Makes a WebHdfsProxy to the shared HDFS: hdfs.options(path, url=proxy.address)."""
+    return lambda: closing(WebHdfsProxy(hdfs.address))

@@ -9,6 +9,7 @@ import pytest
 
 from services.processes import run
 from support.crash.checker import Checker
+from support.crash.files import HdfsFiles, MergedFiles
 from support.crash.kafka import KafkaOutput, KafkaSource, broker_restart
 from support.crash.local import FileSource, LiveFileOutput
 from support.crash.streams import StreamsOutput, StreamsSource
@@ -89,6 +90,18 @@ def test_an_abort_ends_the_same_wherever_it_is_killed(gateway, wave_rows):
     assert gateway.run() == 0
     assert rows_in(gateway.folder / "bad") == rows[9::10]
     assert rows_in(gateway.folder / "good") == [row for row in rows if row["id"] % 10]
+
+
+def test_streams_to_a_growing_file_and_merged_files_survives(survive, gateway, tcp_sink, tmp_path):
+    outputs = {"growing": LiveFileOutput(tmp_path / "out.jsonl"), "merged": MergedFiles(tmp_path / "merged")}
+
+    survive(gateway, StreamsSource(tcp_sink(SCHEMA)), outputs)
+
+
+def test_kafka_to_hdfs_beside_kafka_survives(survive, gateway, kafka, behind_proxy, hdfs, new_hdfs_proxy):
+    outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "hdfs": HdfsFiles(hdfs, new_hdfs_proxy())}
+
+    survive(gateway, KafkaSource(*behind_proxy(kafka)), outputs)
 
 
 def build_without(function):

@@ -1,0 +1,21 @@
+/* HTTP for a sequence of requests that runs on a blocking_call. Each is handed to a client on the loop, and the thread
+ * waits for its reply. One thread at a time may use a caller. */
+#pragma once
+
+#include "gateway/http/client.h"
+
+struct http_answer {
+    long status;
+    struct buffer body;
+    char *location; /* or NULL */
+};
+
+/* These two are called on the loop. The arguments are as for http_client_new. */
+struct http_caller *http_caller_new(const struct tls_options *tls, const char *trust_option);
+void http_caller_free(struct http_caller *caller);
+
+/* Replaces what `answer` held; a zeroed one holds nothing. If no reply comes and the TLS files have changed, they are
+ * used from then on, and the error is transient. */
+MUST_CHECK bool http_call_and_wait(struct http_caller *caller, const struct http_request *request,
+                                   struct http_answer *answer, struct error *err);
+void http_answer_free(struct http_answer *answer);
