@@ -1,7 +1,7 @@
 # `make` builds build/wavegate. SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
 
 VERSION   := 0.1.0
-LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib snappy libzstd openssl libcurl
+LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib libzstd openssl libcurl
 LIBRARIES += krb5 krb5-gssapi
 
 CFLAGS ?= -O2 -g
@@ -17,7 +17,9 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
             -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
 LANGUAGE  = -std=gnu11 -D_GNU_SOURCE -DWAVEGATE_VERSION='"$(VERSION)"' -I. \
             $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
-LDLIBS    = $(shell pkg-config --libs $(LIBRARIES)) -lbz2 -lm -pthread
+# Linked as shared libraries, Snappy and its C++ runtime would add 1 MiB to every idle service.
+SNAPPY   := -l:libsnappy.a -l:libstdc++.a
+LDLIBS    = $(shell pkg-config --libs $(LIBRARIES)) $(SNAPPY) -lbz2 -lm -pthread
 
 MAIN         := gateway/commands/main.c
 SOURCES      := $(filter-out $(MAIN),$(sort $(shell find codec gateway sources sinks -name '*.c')))

@@ -1,6 +1,7 @@
 #include "codec/base/memory.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,4 +37,13 @@ char *xformat(const char *format, ...)
     int size = vasprintf(&text, format, arguments);
     va_end(arguments);
     return allocated(size < 0 ? NULL : text);
+}
+
+/* mimalloc's, which sanitizer builds and unit tests run without. */
+void mi_collect(bool force) __attribute__((weak));
+
+void memory_give_back(void)
+{
+    if (mi_collect)
+        mi_collect(true);
 }

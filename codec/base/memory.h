@@ -25,4 +25,7 @@ ALLOCATING char *xformat(const char *format, ...) PRINTF_LIKE(1);
 /* For a library's constructor that fails only for want of memory. */
 ALLOCATING void *allocated(void *memory);
 
+/* Hands the memory that this thread has freed back to the system. */
+void memory_give_back(void);
+
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))

@@ -117,6 +117,7 @@ struct job {
     int64_t drain_until; /* once stopping or failing, reading goes on until then */
     int64_t give_up_at;
     int64_t reconfigured_at;
+    int64_t rested_at;
     int64_t revive_intake_at;
     enum job_outcome outcome;
 };

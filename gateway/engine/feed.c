@@ -35,15 +35,28 @@ static void drop_head(struct feed *feed)
     make_spare(feed, head);
 }
 
-void feed_free(struct feed *feed)
+static void drop_taken(struct feed *feed)
 {
-    while (feed->head)
+    if (feed->head && feed->taken == feed->head->batch.count)
         drop_head(feed);
+}
+
+void feed_shrink(struct feed *feed)
+{
+    drop_taken(feed);
     for (struct held_batch *held = feed->spare, *next; held; held = next) {
         next = held->next;
         batch_free(&held->batch);
         free(held);
     }
+    feed->spare = NULL;
+}
+
+void feed_free(struct feed *feed)
+{
+    while (feed->head)
+        drop_head(feed);
+    feed_shrink(feed);
     feed_init(feed, feed->source, feed->router, feed->aborts);
 }
 
@@ -168,12 +181,6 @@ static enum read_result read_batch(struct feed *feed)
     else
         make_spare(feed, held);
     return result;
-}
-
-static void drop_taken(struct feed *feed)
-{
-    if (feed->head && feed->taken == feed->head->batch.count)
-        drop_head(feed);
 }
 
 enum feed_result feed_read(struct feed *feed)

@@ -50,6 +50,9 @@ struct feed {
 void feed_init(struct feed *feed, struct source *source, struct router *router, struct aborts *aborts);
 void feed_free(struct feed *feed);
 
+/* Frees the batches that wait to be used again. All rows that were taken must be done with. */
+void feed_shrink(struct feed *feed);
+
 /* Drops what is held and reads on from `from`, up to `until` if that is not NULL. */
 void feed_start(struct feed *feed, enum feed_mode mode, const struct checkpoint *from, const struct checkpoint *until);
 

@@ -7,6 +7,8 @@
 /* How long complete marked waves may wait for others to share their commit, while rows keep coming. */
 static const int64_t sharing_time = 100;
 
+static const int64_t rest_after = 3 * SECOND;
+
 static bool takes_part(const struct job *job, const struct output *output)
 {
     return output->in_commit && output->state == OUTPUT_READY && output->checkpoint.order <= job->leg_start;
@@ -93,6 +95,18 @@ static void cut_after_tripping_row(struct job *job)
     abort_at_target(job, job->feed.tripped);
 }
 
+/* A service that has gone quiet should not keep the memory of its last burst. */
+static void rest(struct job *job)
+{
+    int64_t last_row_at = job->history.last_row_at;
+    if (job->rested_at >= last_row_at || !job_is_due(job, last_row_at + rest_after))
+        return;
+    job->rested_at = loop_now();
+    feed_shrink(&job->feed);
+    arena_free(&job->router.arena);
+    memory_give_back();
+}
+
 /* Acts on what keeps the feed from giving rows, with no commit open. */
 static void on_feed_stopped(struct job *job, enum feed_result result)
 {
@@ -111,6 +125,8 @@ static void on_feed_stopped(struct job *job, enum feed_result result)
         job_end(job, JOB_STOPPED);
     } else if (result == FEED_FULL) {
         make_room(job);
+    } else {
+        rest(job);
     }
 }
 

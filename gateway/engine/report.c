@@ -78,16 +78,17 @@ static json_t *report_output(struct job *job, const struct output *output)
 {
     const struct output_config *config = output->config;
     uint64_t pending = pending_rows(job, output);
+    uint64_t read = output->rows_passed + pending;
     bool is_sharing = job->phase == PHASE_SHARING;
-    json_t *report = allocated(
-        json_pack("{s:s, s:s, s:o, s:s, s:o*, s:O*, s:I, s:I, s:I, s:I, s:I, s:o*}", "name", config->name, "type",
-                  config->type->name, "target", json_of_text(config->type->target(config->options)), "state",
-                  is_sharing ? "shared" : output_state_names[output->state], "busy_seconds",
-                  age_of(output_is_busy(output) ? output->busy_since : 0), "position",
-                  is_sharing ? NULL : output->checkpoint.position, "read", (json_int_t)(output->rows_passed + pending),
-                  "delivered", (json_int_t)output->counts.delivered, "filtered", (json_int_t)output->counts.filtered,
-                  "rejected", (json_int_t)output->counts.rejected, "pending", (json_int_t)pending, "last_error",
-                  report_error(&output->last_error)));
+    json_t *report =
+        allocated(json_pack("{s:s, s:s, s:o, s:s, s:o*, s:O*, s:I, s:I, s:I, s:I, s:I, s:o*}", "name", config->name,
+                            "type", config->type->name, "target", json_of_text(config->type->target(config->options)),
+                            "state", is_sharing ? "shared" : output_state_names[output->state], "busy_seconds",
+                            age_of(output_is_busy(output) ? output->busy_since : 0), "position",
+                            is_sharing ? NULL : output->checkpoint.position, "read", (json_int_t)read, "delivered",
+                            (json_int_t)output->counts.delivered, "filtered", (json_int_t)output->counts.filtered,
+                            "rejected", (json_int_t)output->counts.rejected, "pending", (json_int_t)pending,
+                            "last_error", report_error(&output->last_error)));
     add_rate(report, &output->rows_delivered);
     add_details(report, output_counters(output), problem_of(output));
     return report;

@@ -111,4 +111,4 @@ void notify_stopping(void);
 void notify_status(const struct service *service);
 
 /* For the timer `watchdog`, which it starts again. */
-void feed_watchdog(void *service);
+void feed_watchdog(void *context);
