@@ -1,7 +1,7 @@
 # `make` builds build/wavegate. SANITIZE=1 builds the same under ASan and UBSan, in build/sanitize.
 
 VERSION   := 0.1.0
-LIBRARIES := libsystemd libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib libzstd openssl libcurl
+LIBRARIES := libsystemd libpq sqlite3 odbc libevent libevent_pthreads rdkafka jansson yaml-0.1 expat libxxhash zlib libzstd openssl libcurl
 LIBRARIES += krb5 krb5-gssapi
 
 CFLAGS ?= -O2 -g
