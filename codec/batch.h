@@ -6,6 +6,7 @@
 
 enum row_kind {
     ROW_DATA,
+    ROW_DELETE,  /* asks every output to delete what it holds under a key */
     ROW_WINDOW,  /* a window punctuation; to a sink, the end of a marked wave */
     ROW_FINAL,   /* a final punctuation; to the engine, the end of the input */
     ROW_BAD,     /* a record that could not be decoded */
@@ -30,7 +31,7 @@ struct row {
     enum row_kind kind;
     bool ends_wave; /* the engine's to set */
     union {
-        const struct value *values; /* ROW_DATA: one for each column */
+        const struct value *values; /* ROW_DATA: one for each column. ROW_DELETE: one, the key's bytes */
         const struct fault *fault;  /* ROW_BAD */
     };
     struct bytes raw; /* the record as it arrived, if it arrived as bytes */
@@ -40,7 +41,7 @@ struct row {
 /* Whether it is a row in the user's sense, which is counted and numbered. */
 static inline bool row_counts(const struct row *row)
 {
-    return row->kind == ROW_DATA || row->kind == ROW_BAD;
+    return row->kind == ROW_DATA || row->kind == ROW_DELETE || row->kind == ROW_BAD;
 }
 
 /* Makes `row` a ROW_BAD for the reason in `err`, which is copied. */

@@ -131,6 +131,11 @@ static bool review(const void *options, struct schema *schema, struct buffer *lo
     return possible;
 }
 
+static bool can_delete(const void *options)
+{
+    return ((const struct kafka_sink_options *)options)->key != NULL;
+}
+
 static void drop_producer(struct kafka_sink *sink)
 {
     kafka_producer_close(sink->producer);
@@ -215,6 +220,12 @@ static bool encode_value(struct kafka_sink *sink, const struct row *row, struct 
 static bool encode_record(struct kafka_sink *sink, const struct row *row, struct buffer *out,
                           struct kafka_record *record, struct error *err)
 {
+    if (UNLIKELY(row->kind == ROW_DELETE)) {
+        buffer_append(out, row->values->data, row->values->size);
+        record->keyed = record->is_tombstone = true;
+        record->key_size = row->values->size;
+        return kafka_producer_fits(sink->producer, record, err);
+    }
     struct kafka_layout *layout = &sink->plan.layout;
     const struct kafka_topic *topic = kafka_producer_topic(sink->producer);
     if ((layout->key >= 0 && !kafka_layout_key(layout, row->values, topic, out, record, err)) ||
@@ -296,6 +307,7 @@ const struct sink_type kafka_sink_type = {
     .promise = promise,
     .can_be_fenced = can_be_fenced,
     .review = review,
+    .can_delete = can_delete,
     .probe = probe,
     .size = sizeof(struct kafka_sink),
     .create = create,

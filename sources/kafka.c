@@ -10,7 +10,7 @@
 #include "gateway/registry/probe.h"
 #include "gateway/registry/reader.h"
 
-enum tombstones { TOMBSTONES_SKIP };
+enum tombstones { TOMBSTONES_SKIP, TOMBSTONES_DELETE };
 
 struct kafka_source_options {
     struct kafka_options kafka;
@@ -44,8 +44,8 @@ static const struct option_spec option_specs[] = {
     { "shared", OPTION_BOOLEAN, offsetof(struct kafka_source_options, shared), .fallback = "false",
       .help = "Divide the partitions among all instances that run this job, through `group`." },
     { "tombstones", OPTION_CHOICE, offsetof(struct kafka_source_options, tombstones), .fallback = "skip",
-      .choices = (const char *const[]){ "skip", NULL },
-      .help = "What becomes of a message whose value is null. Skipped ones are counted." },
+      .choices = (const char *const[]){ "skip", "delete", NULL },
+      .help = "What becomes of a message whose value is null: it is only counted, or its key is deleted from every output." },
     { 0 },
 };
 
@@ -273,6 +273,22 @@ static void decode_value(struct kafka_source *source, struct bytes value, struct
         row_set_bad(row, arena, &err);
 }
 
+static bool gives_deletes(const void *options)
+{
+    return ((const struct kafka_source_options *)options)->tombstones == TOMBSTONES_DELETE;
+}
+
+static struct row tombstone_row(const struct kafka_source *source, const rd_kafka_message_t *message)
+{
+    if (!message->key || !gives_deletes(source->base.options))
+        return (struct row){ .kind = ROW_SKIPPED };
+    struct arena *arena = &source->filling->arena;
+    struct value *key = arena_alloc(arena, sizeof *key);
+    *key = (struct value){ .data = arena_copy(arena, (struct bytes){ message->key, message->key_len }),
+                           .size = (uint32_t)message->key_len };
+    return (struct row){ .kind = ROW_DELETE, .values = key };
+}
+
 static bool take_message(void *context, const rd_kafka_message_t *message)
 {
     struct kafka_source *source = context;
@@ -287,7 +303,7 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
     } else if (LIKELY(message->payload)) {
         decode_value(source, raw, &batch->arena, row);
     } else {
-        *row = (struct row){ .kind = ROW_SKIPPED };
+        *row = tombstone_row(source, message);
         source->tombstones++;
     }
     if (options->metadata.written.count && row->kind == ROW_DATA)
@@ -423,6 +439,7 @@ const struct source_type kafka_source_type = {
     .options = option_specs,
     .options_size = sizeof(struct kafka_source_options),
     .check = check,
+    .gives_deletes = gives_deletes,
     .is_endless = is_endless,
     .row_schema = row_schema,
     .probe = probe,

@@ -130,6 +130,18 @@ static bool check_output_can_share(const struct section *section, const struct o
     return !output->abort_after_rows || section_error(section, "abort_after_rows", err, "%s", no_aborts_when_shared);
 }
 
+static bool check_deletes(const struct output_config *output, const struct source_config *source,
+                          const struct section *section, struct error *err)
+{
+    if (!source->type->gives_deletes || !source->type->gives_deletes(source->options))
+        return true;
+    return (output->type->can_delete && output->type->can_delete(output->options)) ||
+           section_error(section, NULL, err,
+                         "%s cannot delete, as the source's tombstones: delete asks; only a sql or kafka output with a "
+                         "key can",
+                         section->title);
+}
+
 static bool read_output(const struct section *outputs, size_t index, struct job_config *job, struct section *section,
                         struct error *err)
 {
@@ -147,6 +159,7 @@ static bool read_output(const struct section *outputs, size_t index, struct job_
     section->bindings[1] = (struct binding){ output->type->options, output->options };
     section->bindings[2] = (struct binding){ any_output_options, output };
     return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err)) &&
+           check_deletes(output, &job->source, section, err) &&
            (!source_is_shared(&job->source) || check_output_can_share(section, output, err));
 }
 

@@ -213,14 +213,20 @@ void sink_failed(struct sink *sink, const struct error *err)
         return;
     output->state = OUTPUT_CLOSED;
     output->has_failed = !err->transient;
-    if (!output->replays_for_reject)
+    if (!output->fails_to_replay)
         last_error_set(&output->last_error, err);
     if (output->has_failed)
         job_note_failure(output->job, output->subject, err);
-    else if (!output->replays_for_reject)
+    else if (!output->fails_to_replay)
         retry_later(&output->retry, output->subject, err);
-    output->replays_for_reject = false;
+    output->fails_to_replay = false;
     job_wake(output->job);
+}
+
+void sink_give_way(struct sink *sink)
+{
+    sink->owner->fails_to_replay = true;
+    sink_failed(sink, &(struct error){ .transient = true });
 }
 
 void sink_found_checkpoint(struct sink *sink, struct bytes checkpoint)
@@ -272,5 +278,5 @@ void sink_reject_on_replay(struct sink *sink, struct origin origin, const struct
 {
     struct output *output = sink->owner;
     withheld_add(rejects_withheld(output->job->rejects), &(struct reject_key){ output->reject_scope, origin }, err);
-    output->replays_for_reject = true;
+    output->fails_to_replay = true;
 }

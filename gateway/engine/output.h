@@ -41,7 +41,7 @@ struct output {
     struct last_error last_error;
     bool has_failed; /* for good */
     bool has_finished;
-    bool replays_for_reject; /* so its next failure is no outage */
+    bool fails_to_replay; /* so its next failure is no outage */
     bool in_commit;          /* it is meant to get the open commit */
     bool has_uncommitted;    /* rows, so it must be opened again if the commit is given up */
     struct schema *reviewed;

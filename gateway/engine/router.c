@@ -135,8 +135,8 @@ static void write_reject(struct router *router, const struct output *output, con
         .fault = fault,
         .schema = router->batch->schema,
         .values = row->kind == ROW_DATA ? router_whole_row(router, row) : NULL,
-        .raw = row->raw,
-        .decoder = router->batch->decoder,
+        .raw = row->kind == ROW_DELETE ? value_bytes(row->values) : row->raw,
+        .decoder = row->kind == ROW_DELETE ? NULL : router->batch->decoder,
     };
     rejects_add(job->rejects, output ? output->config->reject_file_path : job->config->reject_file_path, &reject);
     history_note_reject(&job_whole(job)->history, reject.output, fault);
@@ -189,6 +189,11 @@ static const struct fault *apply_rules(struct router *router, const struct row *
 {
     if (row->kind == ROW_BAD)
         return row->fault;
+    if (UNLIKELY(row->kind == ROW_DELETE)) { /* it has no columns for a rule to look at */
+        for (size_t i = 0; i < router->job->output_count; i++)
+            router->routings[i] = (struct routing){ .values = row->values };
+        return NULL;
+    }
     struct error err;
     if (LIKELY(
             transform_route(router->plans[0].transform, row->values, context, &router->arena, router->routings, &err)))
@@ -214,7 +219,7 @@ const struct tally *router_count(struct router *router, const struct batch *batc
             continue;
         bool is_rejected = router->routings[i].fault || find_withheld(router, &job->outputs[i], row);
         struct tally *tally = is_rejected ? aborts->rejects : &aborts->outputs[i];
-        if ((is_rejected || router->routings[i].values) && aborts_count(aborts, tally) && !tripped)
+        if ((is_rejected || (router->routings[i].values && row->kind == ROW_DATA)) && aborts_count(aborts, tally) && !tripped)
             tripped = tally;
     }
     return tripped;

@@ -21,7 +21,7 @@ struct sink {
     struct output *owner;
 };
 
-/* Rows for one output: ROW_DATA, and a ROW_WINDOW after each marked wave. */
+/* Rows for one output: ROW_DATA, ROW_DELETE if it can delete, and a ROW_WINDOW after each marked wave. */
 struct rows {
     struct schema *schema; /* may differ from one write to the next */
     const struct row *items;
@@ -50,6 +50,9 @@ struct sink_type {
 
     /* Optional. Adds the files on this machine that it may write, which the job must then not read. */
     void (*own_files)(const struct output_config *output, const struct job_config *job, struct own_files *own);
+
+    /* Optional. Whether it takes a ROW_DELETE under these options. */
+    bool (*can_delete)(const void *options);
 
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct output_config *output, struct probe *probe);
@@ -121,6 +124,10 @@ bool sink_writes_share(const struct sink *sink);
 
 /* Sets aside one of the rows now borrowed, for the reason in `err`. `row` points into them. */
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err);
+
+/* Another output of the job holds what this one needs, until the open commit ends. As a transient sink_failed, but it
+ * is no outage: the output is opened again at once, and catches up. */
+void sink_give_way(struct sink *sink);
 
 /* For a row that the target refuses after its write was answered. The sink follows it with a transient sink_failed;
  * the engine opens it again at once, and rejects that row when it comes round again. */

@@ -268,7 +268,7 @@ static rd_kafka_message_t message_of(struct entry *entry)
     __builtin_prefetch(key); /* which the library is about to read */
     return (rd_kafka_message_t){ .key = record->keyed ? key : NULL,
                                  .key_len = record->key_size,
-                                 .payload = key + record->key_size,
+                                 .payload = record->is_tombstone ? NULL : key + record->key_size,
                                  .len = record->value_size,
                                  ._private = entry->chunk };
 }

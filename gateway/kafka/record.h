@@ -12,6 +12,7 @@ struct kafka_record {
     uint32_t key_size;
     uint32_t extras_size; /* no less than what they add to the message */
     bool keyed;
+    bool is_tombstone; /* its value is null */
 };
 
 static inline size_t kafka_record_size(const struct kafka_record *record)
