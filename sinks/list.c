@@ -3,6 +3,7 @@
 extern const struct sink_type file_sink_type;
 extern const struct sink_type hadoop_sink_type;
 extern const struct sink_type kafka_sink_type;
+extern const struct sink_type sql_sink_type;
 extern const struct sink_type streams_sink_type;
 
 const struct sink_type *const sink_types[] = {
@@ -10,5 +11,6 @@ const struct sink_type *const sink_types[] = {
     &kafka_sink_type,
     &file_sink_type,
     &hadoop_sink_type,
+    &sql_sink_type,
     NULL,
 };

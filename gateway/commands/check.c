@@ -7,6 +7,17 @@
 
 enum { CONNECT_FLAG };
 
+static void print_source(const struct job_config *job)
+{
+    const struct source_type *type = job->source.type;
+    struct arena arena = { 0 };
+    const char *caveat = type->caveat ? type->caveat(job->source.options, &arena) : NULL;
+    printf("job %s, from %s\n", job->name, type->name);
+    if (caveat)
+        printf("  limit: %s\n", caveat);
+    arena_free(&arena);
+}
+
 static void print_output(const struct output_config *output)
 {
     const struct sink_type *type = output->type;
@@ -31,7 +42,7 @@ static int check(const struct invocation *invocation)
     if (!config)
         return EX_CONFIG;
     for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++) {
-        printf("job %s, from %s\n", job->name, job->source.type->name);
+        print_source(job);
         for (size_t i = 0; i < job->output_count; i++)
             print_output(&job->outputs[i]);
     }

@@ -72,6 +72,9 @@ struct source_type {
     /* Optional. A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
     struct schema *(*row_schema)(const void *options, struct schema *written, struct error *err);
 
+    /* Optional. A limit on every promise under these options, as a phrase for `wavegate check`; or NULL. */
+    const char *(*caveat)(const void *options, struct arena *arena);
+
     /* Optional. Whether it gives a ROW_DELETE at times, under these options. */
     bool (*gives_deletes)(const void *options);
 

@@ -1,5 +1,7 @@
 #include "gateway/sql/column.h"
 
+#include <xxhash.h>
+
 #include "codec/json/value_text.h"
 #include "codec/scalar/calendar.h"
 #include "codec/scalar/decimal.h"
@@ -8,6 +10,30 @@
 #include "gateway/sql/postgres_forms.h"
 
 enum { NANOSECOND_DIGITS = 9, DOUBLE_DIGITS = 15, DOUBLE_EXPONENT = 290, INT64_DIGITS = 18, DATE_SIZE = 10 };
+
+/* An array's element type leads to a column of its own, which must be copied too. */
+void sql_column_copy(struct sql_column *copy, const struct sql_column *column, struct arena *arena)
+{
+    *copy = *column;
+    copy->name = column->name ? arena_copy(arena, bytes_of(column->name)) : NULL;
+    if (!column->type.element)
+        return;
+    struct sql_column *element = arena_alloc(arena, sizeof *element);
+    sql_column_copy(element, CONTAINER_OF(column->type.element, const struct sql_column, type), arena);
+    copy->type.element = &element->type;
+}
+
+uint64_t sql_columns_fingerprint(const struct sql_column *columns, size_t count)
+{
+    uint64_t hash = 0;
+    for (const struct sql_column *column = columns; column < columns + count; column++) {
+        const int64_t traits[] = { column->type.kind,      column->native_type, column->type.precision,
+                                   column->max_characters, column->scale,       column->fraction_digits,
+                                   column->has_scale,      column->is_untyped,  column->is_numeric_hint };
+        hash = XXH64(column->name, strlen(column->name), XXH64(traits, sizeof traits, hash));
+    }
+    return hash;
+}
 
 static bool has_time_of_day(enum type_kind kind)
 {

@@ -17,10 +17,16 @@ struct sql_column {
     int fraction_digits;                /* of a second that a time keeps */
     bool has_scale;                     /* a bare `decimal` is nevertheless rounded to `scale` digits after the point */
     int scale;
-    bool is_untyped;       /* SQLite: it holds anything, and `type` is only what it was first seen to hold */
-    bool is_numeric_hint;  /* SQLite: whatever looks like a number is kept as an integer or a double */
-    bool needs_cast;       /* PostgreSQL: it can be read only as text */
+    bool is_untyped;      /* SQLite: it holds anything, and `type` is only what it was first seen to hold */
+    bool is_numeric_hint; /* SQLite: whatever looks like a number is kept as an integer or a double */
+    bool needs_cast;      /* PostgreSQL: it can be read only as text */
 };
+
+/* With all that it points to. */
+void sql_column_copy(struct sql_column *copy, const struct sql_column *column, struct arena *arena);
+
+/* Changes whenever a column does. */
+uint64_t sql_columns_fingerprint(const struct sql_column *columns, size_t count);
 
 /* Both return false if the column cannot hold the value exactly, but for the digits of a second that it drops. */
 
@@ -40,17 +46,17 @@ MUST_CHECK bool sql_value_print(const struct type *type, const struct value *val
 MUST_CHECK bool sql_value_parse(const struct type *type, struct bytes text, struct arena *arena, struct value *out,
                                 struct error *err);
 
-#define SQL_BIG_ENDIAN(bits)                                                 \
+#define SQL_BIG_ENDIAN(bits)                                                  \
     static inline void put_be##bits(struct buffer *out, int##bits##_t number) \
-    {                                                                        \
-        uint##bits##_t big = htobe##bits((uint##bits##_t)number);            \
-        buffer_append(out, &big, sizeof big);                                \
-    }                                                                        \
-    static inline int##bits##_t get_be##bits(const char *at)                 \
-    {                                                                        \
-        uint##bits##_t big;                                                  \
-        memcpy(&big, at, sizeof big);                                        \
-        return (int##bits##_t)be##bits##toh(big);                            \
+    {                                                                         \
+        uint##bits##_t big = htobe##bits((uint##bits##_t)number);             \
+        buffer_append(out, &big, sizeof big);                                 \
+    }                                                                         \
+    static inline int##bits##_t get_be##bits(const char *at)                  \
+    {                                                                         \
+        uint##bits##_t big;                                                   \
+        memcpy(&big, at, sizeof big);                                         \
+        return (int##bits##_t)be##bits##toh(big);                             \
     }
 SQL_BIG_ENDIAN(16)
 SQL_BIG_ENDIAN(32)

@@ -163,7 +163,8 @@ void sql_add_each(struct sql_connection *connection, const char *const *texts, s
 void sql_set_columns(struct sql_connection *connection, struct sql_statement *statement,
                      const struct sql_column *columns, size_t count)
 {
-    statement->columns = memcpy(arena_calloc(&connection->arena, count, sizeof *columns), columns, count * sizeof *columns);
+    statement->columns =
+        memcpy(arena_calloc(&connection->arena, count, sizeof *columns), columns, count * sizeof *columns);
     statement->column_count = count;
 }
 
@@ -225,13 +226,13 @@ enum sql_blame sql_blame_of_state(const char *sqlstate)
         const char *prefix;
         enum sql_blame blame;
     } states[] = {
-        { "22", BLAME_VALUES },      /* a data exception */
-        { "23", BLAME_VALUES },      /* a constraint */
-        { "44", BLAME_VALUES },      /* a view's check option */
-        { "45", BLAME_VALUES },      /* a trigger's SIGNAL */
-        { "P0001", BLAME_VALUES },   /* a trigger's RAISE */
-        { "54000", BLAME_VALUES },   /* too large for an index */
-        { "42501", BLAME_OUTAGE },   /* a permission */
+        { "22", BLAME_VALUES },    /* a data exception */
+        { "23", BLAME_VALUES },    /* a constraint */
+        { "44", BLAME_VALUES },    /* a view's check option */
+        { "45", BLAME_VALUES },    /* a trigger's SIGNAL */
+        { "P0001", BLAME_VALUES }, /* a trigger's RAISE */
+        { "54000", BLAME_VALUES }, /* too large for an index */
+        { "42501", BLAME_OUTAGE }, /* a permission */
         { "42P01", BLAME_NO_TABLE }, { "42S02", BLAME_NO_TABLE }, { "42704", BLAME_NO_TABLE },
         { "42", BLAME_STATEMENT },   { "0A", BLAME_STATEMENT },   { "21", BLAME_STATEMENT },
         { "3D", BLAME_STATEMENT },   { "3F", BLAME_STATEMENT },   { "07", BLAME_STATEMENT },

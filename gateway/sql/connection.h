@@ -26,12 +26,13 @@ struct sql_fault {
 };
 
 enum statement_kind {
-    STATEMENT_PLAIN,    /* run once for each row of `parameters`, or once if there are none */
-    STATEMENT_STREAM,   /* a query whose rows come through sql_fetch; on PostgreSQL, with no parameters */
-    STATEMENT_COPY,     /* PostgreSQL: `parameters` are the rows of a COPY */
-    STATEMENT_ARRAYS,   /* PostgreSQL: run once, with each column of `parameters` as an array */
-    STATEMENT_BEGIN,    /* these two have no text */
+    STATEMENT_PLAIN,  /* run once for each row of `parameters`, or once if there are none */
+    STATEMENT_STREAM, /* a query whose rows come through sql_fetch; on PostgreSQL, with no parameters */
+    STATEMENT_COPY,   /* PostgreSQL: `parameters` are the rows of a COPY */
+    STATEMENT_ARRAYS, /* PostgreSQL: run once, with each column of `parameters` as an array */
+    STATEMENT_BEGIN,  /* these three have no text */
     STATEMENT_COMMIT,
+    STATEMENT_ROLL_BACK,
 };
 
 struct sql_result {

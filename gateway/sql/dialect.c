@@ -8,10 +8,10 @@
 #define FETCH_FIRST .first_rows_before = " FETCH FIRST ", .first_rows_after = " ROWS ONLY"
 #define COMMON .insert = "INSERT", .describing = " WHERE 1 = 0"
 
-#define STANDARD_NUMBERS                                                                                   \
-    [TYPE_INT8] = "SMALLINT", [TYPE_INT16] = "SMALLINT", [TYPE_INT32] = "INTEGER", [TYPE_INT64] = "BIGINT", \
-    [TYPE_UINT8] = "SMALLINT", [TYPE_UINT16] = "INTEGER", [TYPE_UINT32] = "BIGINT",                        \
-    [TYPE_UINT64] = "NUMERIC(20,0)", [TYPE_FLOAT32] = "REAL", [TYPE_FLOAT64] = "DOUBLE PRECISION"
+#define STANDARD_NUMBERS                                                                                             \
+    [TYPE_INT8] = "SMALLINT", [TYPE_INT16] = "SMALLINT", [TYPE_INT32] = "INTEGER", [TYPE_INT64] = "BIGINT",          \
+    [TYPE_UINT8] = "SMALLINT", [TYPE_UINT16] = "INTEGER", [TYPE_UINT32] = "BIGINT", [TYPE_UINT64] = "NUMERIC(20,0)", \
+    [TYPE_FLOAT32] = "REAL", [TYPE_FLOAT64] = "DOUBLE PRECISION"
 
 const struct sql_dialect sql_postgres_dialect = {
     .name = "PostgreSQL",
@@ -29,12 +29,14 @@ const struct sql_dialect sql_postgres_dialect = {
     LIMIT,
     .upsert = UPSERT_ON_CONFLICT,
     .facts = "SELECT (relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity)::int::text,"
-             " (relkind = 'r' AND NOT relhasrules AND NOT relrowsecurity AND NOT relhastriggers AND relchecks = 0"
-             " AND (SELECT count(*) FROM pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion)) = 1"
-             " )::int::text, (relkind <> 'f')::int::text, '1000000000' FROM pg_class c WHERE oid = $1::text::regclass",
-    .types = { STANDARD_NUMBERS, [TYPE_BOOLEAN] = "BOOLEAN", [TYPE_DECIMAL32 ... TYPE_DECIMAL] = "NUMERIC",
-               [TYPE_TIMESTAMP] = "TIMESTAMPTZ", [TYPE_DATE] = "DATE", [TYPE_TIME] = "TIME",
-               [TYPE_DATETIME] = "TIMESTAMP", [TYPE_BLOB] = "BYTEA" },
+             " (SELECT string_agg(attname, ',') FROM pg_index JOIN pg_attribute ON attrelid = indrelid"
+             " AND attnum = ANY (indkey) WHERE indrelid = c.oid AND (indisunique OR indisexclusion)"
+             " HAVING count(DISTINCT indexrelid) = 1 AND relkind = 'r' AND relchecks = 0"
+             " AND NOT (relhasrules OR relrowsecurity OR relhastriggers)),"
+             " (relkind <> 'f')::int::text, '1000000000' FROM pg_class c WHERE oid = $1::text::regclass",
+    .types = { STANDARD_NUMBERS, [TYPE_BOOLEAN] = "BOOLEAN",
+               [TYPE_DECIMAL32... TYPE_DECIMAL] = "NUMERIC", [TYPE_TIMESTAMP] = "TIMESTAMPTZ", [TYPE_DATE] = "DATE",
+               [TYPE_TIME] = "TIME", [TYPE_DATETIME] = "TIMESTAMP", [TYPE_BLOB] = "BYTEA" },
     .text_type = "TEXT",
     .json_type = "JSON", /* jsonb would respell numbers, reorder members and refuse \u0000 */
     .bounded_text_type = "VARCHAR",
@@ -57,9 +59,15 @@ const struct sql_dialect sql_sqlite_dialect = {
     .insert = "INSERT OR ABORT", /* a table's own ON CONFLICT could drop rows, or the whole transaction */
     .upsert = UPSERT_ON_CONFLICT,
     .describing = " LIMIT 1",
-    .types = { [TYPE_BOOLEAN] = "BOOLEAN", [TYPE_INT8 ... TYPE_UINT32] = "INTEGER", [TYPE_FLOAT32] = "REAL",
-               [TYPE_FLOAT64] = "REAL", [TYPE_TIMESTAMP] = "TIMESTAMP", [TYPE_DATE] = "DATE", [TYPE_TIME] = "TIME",
-               [TYPE_DATETIME] = "DATETIME", [TYPE_BLOB] = "BLOB" },
+    .types = { [TYPE_BOOLEAN] = "BOOLEAN",
+               [TYPE_INT8... TYPE_UINT32] = "INTEGER",
+               [TYPE_FLOAT32] = "REAL",
+               [TYPE_FLOAT64] = "REAL",
+               [TYPE_TIMESTAMP] = "TIMESTAMP",
+               [TYPE_DATE] = "DATE",
+               [TYPE_TIME] = "TIME",
+               [TYPE_DATETIME] = "DATETIME",
+               [TYPE_BLOB] = "BLOB" },
     .text_type = "TEXT",
 };
 
@@ -77,16 +85,29 @@ const struct sql_dialect sql_mysql_dialect = {
     SAVEPOINTS,
     LIMIT,
     .upsert = UPSERT_ON_DUPLICATE_KEY,
-    .facts = "SELECT 0, (SELECT COUNT(DISTINCT index_name) FROM information_schema.statistics WHERE non_unique = 0"
-             " AND table_schema = COALESCE(?, DATABASE()) AND table_name = ?) = 1,"
-             " COALESCE((SELECT MIN(transactions = 'YES') FROM information_schema.tables"
-             " JOIN information_schema.engines USING (engine)"
-             " WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?), 1), @@max_allowed_packet - 65536",
-    .types = { [TYPE_BOOLEAN] = "BOOLEAN", [TYPE_INT8] = "TINYINT", [TYPE_INT16] = "SMALLINT", [TYPE_INT32] = "INTEGER",
-               [TYPE_INT64] = "BIGINT", [TYPE_UINT8] = "TINYINT UNSIGNED", [TYPE_UINT16] = "SMALLINT UNSIGNED",
-               [TYPE_UINT32] = "INTEGER UNSIGNED", [TYPE_UINT64] = "BIGINT UNSIGNED", [TYPE_FLOAT32] = "FLOAT",
-               [TYPE_FLOAT64] = "DOUBLE", [TYPE_TIMESTAMP] = "DATETIME(6)", [TYPE_DATE] = "DATE",
-               [TYPE_TIME] = "TIME(6)", [TYPE_DATETIME] = "DATETIME(6)", [TYPE_BLOB] = "LONGBLOB" },
+    .facts =
+        "SELECT 0, (SELECT IF(COUNT(DISTINCT index_name) = 1 AND COUNT(sub_part) = 0, GROUP_CONCAT(column_name), NULL)"
+        " FROM information_schema.statistics WHERE non_unique = 0"
+        " AND table_schema = COALESCE(?, DATABASE()) AND table_name = ?),"
+        " COALESCE((SELECT MIN(transactions = 'YES') FROM information_schema.tables"
+        " JOIN information_schema.engines USING (engine)"
+        " WHERE table_schema = COALESCE(?, DATABASE()) AND table_name = ?), 1), @@max_allowed_packet - 65536",
+    .types = { [TYPE_BOOLEAN] = "BOOLEAN",
+               [TYPE_INT8] = "TINYINT",
+               [TYPE_INT16] = "SMALLINT",
+               [TYPE_INT32] = "INTEGER",
+               [TYPE_INT64] = "BIGINT",
+               [TYPE_UINT8] = "TINYINT UNSIGNED",
+               [TYPE_UINT16] = "SMALLINT UNSIGNED",
+               [TYPE_UINT32] = "INTEGER UNSIGNED",
+               [TYPE_UINT64] = "BIGINT UNSIGNED",
+               [TYPE_FLOAT32] = "FLOAT",
+               [TYPE_FLOAT64] = "DOUBLE",
+               [TYPE_TIMESTAMP] = "DATETIME(6)",
+               [TYPE_DATE] = "DATE",
+               [TYPE_TIME] = "TIME(6)",
+               [TYPE_DATETIME] = "DATETIME(6)",
+               [TYPE_BLOB] = "LONGBLOB" },
     .text_type = "LONGTEXT",
     .key_text_type = "VARCHAR(255)",
     .key_blob_type = "VARBINARY(255)",
@@ -122,19 +143,24 @@ static const struct sql_dialect oracle_dialect = {
     COMMON,
     SAVEPOINTS,
     FETCH_FIRST,
-    .types = { [TYPE_BOOLEAN] = "NUMBER(1)", [TYPE_INT8 ... TYPE_UINT64] = "NUMBER(20)", [TYPE_FLOAT32] = "BINARY_FLOAT",
-               [TYPE_FLOAT64] = "BINARY_DOUBLE", [TYPE_TIMESTAMP] = "TIMESTAMP(9)", [TYPE_DATE] = "DATE",
-               [TYPE_DATETIME] = "TIMESTAMP(9)", [TYPE_BLOB] = "BLOB" },
+    .types = { [TYPE_BOOLEAN] = "NUMBER(1)",
+               [TYPE_INT8... TYPE_UINT64] = "NUMBER(20)",
+               [TYPE_FLOAT32] = "BINARY_FLOAT",
+               [TYPE_FLOAT64] = "BINARY_DOUBLE",
+               [TYPE_TIMESTAMP] = "TIMESTAMP(9)",
+               [TYPE_DATE] = "DATE",
+               [TYPE_DATETIME] = "TIMESTAMP(9)",
+               [TYPE_BLOB] = "BLOB" },
     .text_type = "CLOB",
     .key_text_type = "VARCHAR2(255 CHAR)",
     .key_blob_type = "RAW(255)",
     .decimal_type = "NUMBER",
 };
 
-#define STANDARD                                                                                                \
-    .quotes = "\"\"", COMMON, FETCH_FIRST, RELEASE, .text_type = "CLOB", .key_text_type = "VARCHAR(255)",       \
-    .key_blob_type = "VARBINARY(255)", .decimal_type = "DECIMAL",                                               \
-    .types = { STANDARD_NUMBERS,     [TYPE_BOOLEAN] = "BOOLEAN",       [TYPE_TIMESTAMP] = "TIMESTAMP(6)",       \
+#define STANDARD                                                                                          \
+    .quotes = "\"\"", COMMON, FETCH_FIRST, RELEASE, .text_type = "CLOB", .key_text_type = "VARCHAR(255)", \
+    .key_blob_type = "VARBINARY(255)", .decimal_type = "DECIMAL",                                         \
+    .types = { STANDARD_NUMBERS,     [TYPE_BOOLEAN] = "BOOLEAN",       [TYPE_TIMESTAMP] = "TIMESTAMP(6)", \
                [TYPE_DATE] = "DATE", [TYPE_DATETIME] = "TIMESTAMP(6)", [TYPE_BLOB] = "BLOB" }
 
 static const struct sql_dialect db2_dialect = {

@@ -7,30 +7,30 @@ enum sql_upsert { UPSERT_NONE, UPSERT_ON_CONFLICT, UPSERT_ON_DUPLICATE_KEY };
 
 /* The columns of a dialect's `facts` about a table. */
 enum sql_fact {
-    FACT_TAKES_COPY,   /* 1 if COPY does what INSERT would */
-    FACT_KEY_DECIDES,  /* 1 if nothing but one unique index bears on an upsert, so that its quick form is exact */
+    FACT_TAKES_COPY, /* 1 if COPY does what INSERT would */
+    FACT_SOLE_INDEX, /* its columns, between commas, if nothing but one unique index bears on an upsert */
     FACT_CAN_ROLL_BACK,
     FACT_MAX_ROW_SIZE,
 };
 
 struct sql_dialect {
-    const char *name;    /* in which ODBC's name for the database starts */
-    const char *quotes;  /* that open and close a name */
-    size_t max_name_size; /* bytes past which a name is silently cut; 0 if never */
+    const char *name;        /* in which ODBC's name for the database starts */
+    const char *quotes;      /* that open and close a name */
+    size_t max_name_size;    /* bytes past which a name is silently cut; 0 if never */
     bool numbers_parameters; /* $1 rather than ? */
     bool has_one_qualifier;  /* a catalog and a schema are the same thing */
     bool has_one_writer;     /* at a time, in the whole database */
     bool has_nan, has_infinity, has_nul_in_text;
     bool buffers_results; /* whole, so that a large one is asked for in pages */
 
-    const char *session[4];         /* statements that prepare every connection */
-    const char *writer_session[3];  /* and those for an output */
-    const char *transaction_start;  /* follows the start of an output's transaction */
+    const char *session[4];        /* statements that prepare every connection */
+    const char *writer_session[3]; /* and those for an output */
+    const char *transaction_start; /* follows the start of an output's transaction */
     const char *savepoint, *release_savepoint, *roll_back_to_savepoint;
     const char *insert;
     enum sql_upsert upsert;
     const char *first_rows_before, *first_rows_after; /* around the number, after an ORDER BY */
-    const char *describing; /* follows a SELECT that is run only for its columns */
+    const char *describing;                           /* follows a SELECT that is run only for its columns */
     /* A query of one row. Its parameters are the table's name in SQL or, with one qualifier, that and the bare name. */
     const char *facts;
 

@@ -43,6 +43,14 @@ static inline bool sql_wants_row(struct sql_connection *connection)
            (statement->result.row_count < connection->fetch_rows && statement->result.rows.size < SQL_FETCH_BYTES);
 }
 
+/* For a database that takes the start and the end of a transaction as text too. */
+static inline const char *sql_text_of(const struct sql_statement *statement, const char *begin)
+{
+    if (statement->text)
+        return statement->text;
+    return statement->kind == STATEMENT_BEGIN ? begin : statement->kind == STATEMENT_COMMIT ? "COMMIT" : "ROLLBACK";
+}
+
 /* Seconds, for a library's own limit on connecting. */
 int sql_connect_seconds(const struct sql_connection *connection);
 

@@ -95,7 +95,8 @@ static void connect_odbc(struct sql_connection *base)
         sql_fail(base, BLAME_SETUP, "cannot start unixODBC");
         return;
     }
-    if (!dial(odbc, base->options.address) || !check_link(odbc, SQLGetInfo(odbc->link, SQL_DBMS_NAME, name, sizeof name, NULL)))
+    if (!dial(odbc, base->options.address) ||
+        !check_link(odbc, SQLGetInfo(odbc->link, SQL_DBMS_NAME, name, sizeof name, NULL)))
         return;
     base->dialect = sql_dialect_behind_odbc(name);
     if (strcmp(name, sql_postgres_dialect.name) == 0 || strcmp(name, sql_sqlite_dialect.name) == 0)
@@ -108,7 +109,8 @@ static SQLHSTMT prepare(struct odbc *odbc, enum text_role role, const char *text
 {
     SQLHSTMT *statement = &odbc->prepared[role];
     bool is_ready = *statement || (check_link(odbc, SQLAllocHandle(SQL_HANDLE_STMT, odbc->link, statement)) &&
-                                   check_statement(odbc, *statement, SQL_SUCCEEDED(SQLPrepare(*statement, (SQLCHAR *)text, SQL_NTS))));
+                                   check_statement(odbc, *statement,
+                                                   SQL_SUCCEEDED(SQLPrepare(*statement, (SQLCHAR *)text, SQL_NTS))));
     return is_ready ? *statement : NULL;
 }
 
@@ -130,9 +132,10 @@ static bool run_rows(struct odbc *odbc, enum text_role role, const char *text, c
     arena_reset(&odbc->arrays);
     if (!statement)
         return false;
-    bool is_bound = odbc_bind_rows(statement, sql_parameter_columns(current, get_be16(*at)), at, end, &row_count, &odbc->arrays) &&
-                    SQL_SUCCEEDED(SQLSetStmtAttr(statement, SQL_ATTR_PARAMSET_SIZE, NUMBER(row_count), 0)) &&
-                    SQL_SUCCEEDED(SQLSetStmtAttr(statement, SQL_ATTR_PARAM_STATUS_PTR, odbc->statuses, 0));
+    bool is_bound =
+        odbc_bind_rows(statement, sql_parameter_columns(current, get_be16(*at)), at, end, &row_count, &odbc->arrays) &&
+        SQL_SUCCEEDED(SQLSetStmtAttr(statement, SQL_ATTR_PARAMSET_SIZE, NUMBER(row_count), 0)) &&
+        SQL_SUCCEEDED(SQLSetStmtAttr(statement, SQL_ATTR_PARAM_STATUS_PTR, odbc->statuses, 0));
     memset(odbc->statuses, 0, row_count * sizeof *odbc->statuses);
     if (!check_statement(odbc, statement, is_bound) || !run(odbc, statement))
         return false;
@@ -165,7 +168,8 @@ static void fetch(struct sql_connection *base)
             return;
         put_be16(&result->rows, (int16_t)result->column_count);
         for (size_t i = 0; i < result->column_count; i++)
-            if (!check_statement(odbc, statement, odbc_get_field(statement, (SQLUSMALLINT)(i + 1), &result->columns[i], &result->rows)))
+            if (!check_statement(odbc, statement,
+                                 odbc_get_field(statement, (SQLUSMALLINT)(i + 1), &result->columns[i], &result->rows)))
                 return;
         result->row_count++;
     }
@@ -202,8 +206,9 @@ static void execute(struct sql_connection *base)
     struct sql_statement *statement = sql_current(base);
     free_statements(odbc);
     if (!statement->text) {
-        if (statement->kind == STATEMENT_BEGIN || check_link(odbc, SQLEndTran(SQL_HANDLE_DBC, odbc->link, SQL_COMMIT)))
-            set_autocommit(odbc, statement->kind == STATEMENT_COMMIT);
+        SQLSMALLINT ending = statement->kind == STATEMENT_COMMIT ? SQL_COMMIT : SQL_ROLLBACK;
+        if (statement->kind == STATEMENT_BEGIN || check_link(odbc, SQLEndTran(SQL_HANDLE_DBC, odbc->link, ending)))
+            set_autocommit(odbc, statement->kind != STATEMENT_BEGIN);
         return;
     }
     const char *at = statement->parameters.data;

@@ -53,10 +53,12 @@ bool odbc_describe(SQLHSTMT statement, SQLUSMALLINT number, struct arena *arena,
     SQLSMALLINT digits;
     SQLULEN size;
     SQLLEN is_unsigned = 0;
-    if (!SQL_SUCCEEDED(SQLDescribeCol(statement, number, (SQLCHAR *)name, sizeof name, NULL, &type, &size, &digits, NULL)) ||
+    if (!SQL_SUCCEEDED(
+            SQLDescribeCol(statement, number, (SQLCHAR *)name, sizeof name, NULL, &type, &size, &digits, NULL)) ||
         !SQL_SUCCEEDED(SQLColAttribute(statement, number, SQL_DESC_UNSIGNED, NULL, 0, NULL, &is_unsigned)))
         return false;
-    *out = (struct sql_column){ arena_copy(arena, bytes_of(name)), { kind_of(type, is_unsigned) }, .native_type = type };
+    *out =
+        (struct sql_column){ arena_copy(arena, bytes_of(name)), { kind_of(type, is_unsigned) }, .native_type = type };
     out->fraction_digits = MAX(0, MIN(digits, NANOSECOND_DIGITS));
     if (type == SQL_CHAR || type == SQL_VARCHAR || type == SQL_WCHAR || type == SQL_WVARCHAR)
         out->max_characters = (uint32_t)size;
@@ -105,7 +107,8 @@ bool odbc_get_field(SQLHSTMT statement, SQLUSMALLINT number, const struct sql_co
     size_t start = sql_begin_field(out);
     for (size_t room = FIRST_PIECE;;) {
         SQLLEN left = 0;
-        SQLRETURN code = SQLGetData(statement, number, c_type, buffer_reserve(out, room + 1), (SQLLEN)(room + terminator), &left);
+        SQLRETURN code =
+            SQLGetData(statement, number, c_type, buffer_reserve(out, room + 1), (SQLLEN)(room + terminator), &left);
         if (code != SQL_NO_DATA && !SQL_SUCCEEDED(code))
             return false;
         if (left == SQL_NULL_DATA) {
@@ -132,7 +135,10 @@ struct array {
 
 static size_t width_of(SQLSMALLINT c_type, struct bytes field)
 {
-    return c_type == SQL_C_FLOAT ? sizeof(float) : c_type == SQL_C_DOUBLE ? sizeof(double) : c_type == SQL_C_BIT ? 1 : field.size + 1;
+    return c_type == SQL_C_FLOAT    ? sizeof(float)
+           : c_type == SQL_C_DOUBLE ? sizeof(double)
+           : c_type == SQL_C_BIT    ? 1
+                                    : field.size + 1;
 }
 
 /* Widens the arrays for as many rows as they can take, and returns that number. */

@@ -9,7 +9,8 @@ const struct option_spec sql_option_specs[] = {
     { "user_name", OPTION_TEXT, offsetof(struct sql_options, user_name), .help = "Overrules the one in the URL." },
     { "password", OPTION_TEXT, offsetof(struct sql_options, password), .secret = true, .help = "Likewise." },
     { "timeout", OPTION_DURATION, offsetof(struct sql_options, timeout), .fallback = "5m", .min = "1s",
-      .endless = "forever", .help = "A database that owes an answer and is silent for this long is connected to anew." },
+      .endless = "forever",
+      .help = "A database that owes an answer and is silent for this long is connected to anew." },
     { 0 },
 };
 

@@ -58,8 +58,14 @@ static void connect_postgres(struct sql_connection *base)
     /* The URL overrules what stands before it. */
     const char *keys[] = { "connect_timeout", "keepalives_idle", "dbname",           "dbname", "user",
                            "password",        "client_encoding", "application_name", NULL };
-    const char *values[] = { seconds,           "60",   options->address, options->database, options->user_name,
-                             options->password, "UTF8", base->writes ? "wavegate" : SQL_READER_NAME };
+    const char *values[] = { seconds,
+                             "60",
+                             options->address,
+                             options->database,
+                             options->user_name,
+                             options->password,
+                             "UTF8",
+                             base->writes ? "wavegate" : SQL_READER_NAME };
     struct postgres *postgres = postgres_of(base);
     postgres->client = allocated(PQconnectdbParams(keys, values, true));
     base->dialect = &sql_postgres_dialect;
@@ -152,8 +158,9 @@ static enum progress copy_in(struct postgres *postgres)
     if (PQflush(client) != 0)
         return PROGRESS_WAIT;
     size_t size = MIN(postgres->uncopied.size, copy_piece);
-    bool is_queued = size ? PQputCopyData(client, postgres->uncopied.data, (int)size) == 1
-                          : PQputCopyData(client, copy_trailer, sizeof copy_trailer) == 1 && PQputCopyEnd(client, NULL) == 1;
+    bool is_queued =
+        size ? PQputCopyData(client, postgres->uncopied.data, (int)size) == 1
+             : PQputCopyData(client, copy_trailer, sizeof copy_trailer) == 1 && PQputCopyEnd(client, NULL) == 1;
     postgres->uncopied = bytes_after(postgres->uncopied, size);
     if (!size || !is_queued) /* the result says why the server has ended the COPY */
         postgres->stage = STAGE_RESULTS;
@@ -173,7 +180,8 @@ static enum progress copy_out(struct postgres *postgres)
             result->has_more = false;
             return size == -1 ? PROGRESS_MORE : fail_connection(postgres);
         }
-        struct bytes row = bytes_after((struct bytes){ data, (size_t)size }, postgres->awaits_copy_header ? sizeof copy_header : 0);
+        struct bytes row =
+            bytes_after((struct bytes){ data, (size_t)size }, postgres->awaits_copy_header ? sizeof copy_header : 0);
         postgres->awaits_copy_header = false;
         if (!bytes_equal(row, (struct bytes){ copy_trailer, sizeof copy_trailer })) {
             buffer_append(&result->rows, row.data, row.size);
@@ -199,7 +207,9 @@ static void on_ready(evutil_socket_t unused, short events, void *context)
     struct postgres *postgres = context;
     PGconn *client = postgres->client;
     /* What has arrived comes first: a paused stream must not draw ever more into libpq's memory. */
-    enum progress progress = postgres->base.has_failed && postgres->base.fault.blame == BLAME_OUTAGE ? PROGRESS_DONE : make_progress(postgres);
+    enum progress progress = postgres->base.has_failed && postgres->base.fault.blame == BLAME_OUTAGE
+                                 ? PROGRESS_DONE
+                                 : make_progress(postgres);
     if (progress == PROGRESS_WAIT)
         progress = PQconsumeInput(client) ? make_progress(postgres) : fail_connection(postgres);
     int unsent = progress == PROGRESS_WAIT ? PQflush(client) : 0;
@@ -225,7 +235,8 @@ static void carry_on(struct sql_connection *base)
 
 static struct arguments new_arguments(struct arena *arena, size_t count)
 {
-    return (struct arguments){ arena_calloc(arena, count, sizeof(Oid)), (const char **)arena_calloc(arena, count, sizeof(char *)),
+    return (struct arguments){ arena_calloc(arena, count, sizeof(Oid)),
+                               (const char **)arena_calloc(arena, count, sizeof(char *)),
                                arena_calloc(arena, count, sizeof(int)), arena_calloc(arena, count, sizeof(int)) };
 }
 
@@ -236,7 +247,8 @@ static bool send_each_row(struct postgres *postgres, const struct sql_statement 
     struct arguments arguments = new_arguments(arena, statement->column_count);
     const char *prepared = NULL;
     bool is_sent = true;
-    for (const char *at = statement->parameters.data; is_sent && at < statement->parameters.data + statement->parameters.size;) {
+    for (const char *at = statement->parameters.data;
+         is_sent && at < statement->parameters.data + statement->parameters.size;) {
         int count = sql_next_count(&at);
         const struct sql_column *columns = sql_parameter_columns(statement, count);
         for (int i = 0; i < abs(count); i++) {
@@ -292,11 +304,9 @@ static bool send_statement(struct postgres *postgres, const struct sql_statement
         return PQenterPipelineMode(client) && send_each_row(postgres, statement) && PQpipelineSync(client);
     if (statement->kind == STATEMENT_ARRAYS)
         return send_arrays(postgres, statement);
-    const char *text = statement->text;
+    const char *text = sql_text_of(statement, "BEGIN");
     if (statement->kind == STATEMENT_STREAM)
         text = arena_format(&postgres->base.arena, "COPY (%s) TO STDOUT (FORMAT binary)", text);
-    else if (!text)
-        text = statement->kind == STATEMENT_BEGIN ? "BEGIN" : "COMMIT";
     return PQsendQueryParams(client, text, 0, NULL, NULL, NULL, NULL, BINARY_FORMAT);
 }
 

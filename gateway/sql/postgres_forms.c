@@ -161,24 +161,16 @@ READER(read_time)
 }
 
 static const struct postgres_form scalar_forms[] = {
-    { 16, 1000, TYPE_BOOLEAN, write_boolean, read_boolean },
-    { 21, 1005, TYPE_INT16, write_number, read_number },
-    { 23, 1007, TYPE_INT32, write_number, read_number },
-    { 20, 1016, TYPE_INT64, write_number, read_number },
-    { 700, 1021, TYPE_FLOAT32, write_number, read_number },
-    { 701, 1022, TYPE_FLOAT64, write_number, read_number },
-    { 1700, 1231, TYPE_DECIMAL, write_numeric, read_numeric },
-    { 17, 1001, TYPE_BLOB, write_bytes, read_bytes },
+    { 16, 1000, TYPE_BOOLEAN, write_boolean, read_boolean },   { 21, 1005, TYPE_INT16, write_number, read_number },
+    { 23, 1007, TYPE_INT32, write_number, read_number },       { 20, 1016, TYPE_INT64, write_number, read_number },
+    { 700, 1021, TYPE_FLOAT32, write_number, read_number },    { 701, 1022, TYPE_FLOAT64, write_number, read_number },
+    { 1700, 1231, TYPE_DECIMAL, write_numeric, read_numeric }, { 17, 1001, TYPE_BLOB, write_bytes, read_bytes },
     { 25, 1009, TYPE_RSTRING, write_bytes, read_bytes }, /* text */
-    { BPCHAR, 1014, TYPE_RSTRING, write_bytes, read_bytes },
-    { VARCHAR, 1015, TYPE_RSTRING, write_bytes, read_bytes },
+    { BPCHAR, 1014, TYPE_RSTRING, write_bytes, read_bytes },   { VARCHAR, 1015, TYPE_RSTRING, write_bytes, read_bytes },
     { 114, 199, TYPE_RSTRING, write_bytes, read_bytes }, /* json */
-    { 3802, 3807, TYPE_RSTRING, write_jsonb, read_jsonb },
-    { 2950, 2951, TYPE_RSTRING, write_uuid, read_uuid },
-    { 1082, 1182, TYPE_DATE, write_date, read_date },
-    { 1083, 1183, TYPE_TIME, write_time, read_time },
-    { 1114, 1115, TYPE_DATETIME, write_time, read_time },
-    { 1184, 1185, TYPE_TIMESTAMP, write_time, read_time },
+    { 3802, 3807, TYPE_RSTRING, write_jsonb, read_jsonb },     { 2950, 2951, TYPE_RSTRING, write_uuid, read_uuid },
+    { 1082, 1182, TYPE_DATE, write_date, read_date },          { 1083, 1183, TYPE_TIME, write_time, read_time },
+    { 1114, 1115, TYPE_DATETIME, write_time, read_time },      { 1184, 1185, TYPE_TIMESTAMP, write_time, read_time },
 };
 
 void postgres_begin_array(const struct postgres_form *element, size_t count, struct buffer *out)

@@ -69,14 +69,16 @@ static struct sql_column describe(sqlite3_stmt *query, int index, bool has_row)
         const char *word;
         enum type_kind kind;
     } hints[] = {
-        { "INT", TYPE_INT64 },      { "CHAR", TYPE_RSTRING },      { "CLOB", TYPE_RSTRING },
-        { "TEXT", TYPE_RSTRING },   { "BLOB", TYPE_BLOB },         { "REAL", TYPE_FLOAT64 },
-        { "FLOA", TYPE_FLOAT64 },   { "DOUB", TYPE_FLOAT64 },      { "BOOL", TYPE_BOOLEAN },
-        { "NUM", TYPE_DECIMAL },    { "DEC", TYPE_DECIMAL },       { "DATETIME", TYPE_DATETIME },
+        { "INT", TYPE_INT64 },           { "CHAR", TYPE_RSTRING }, { "CLOB", TYPE_RSTRING },
+        { "TEXT", TYPE_RSTRING },        { "BLOB", TYPE_BLOB },    { "REAL", TYPE_FLOAT64 },
+        { "FLOA", TYPE_FLOAT64 },        { "DOUB", TYPE_FLOAT64 }, { "BOOL", TYPE_BOOLEAN },
+        { "NUM", TYPE_DECIMAL },         { "DEC", TYPE_DECIMAL },  { "DATETIME", TYPE_DATETIME },
         { "TIMESTAMP", TYPE_TIMESTAMP }, { "DATE", TYPE_DATE },    { "TIME", TYPE_TIME },
     };
-    static const enum type_kind stored[] = { [SQLITE_INTEGER] = TYPE_INT64, [SQLITE_FLOAT] = TYPE_FLOAT64,
-                                             [SQLITE_TEXT] = TYPE_RSTRING,  [SQLITE_BLOB] = TYPE_BLOB,
+    static const enum type_kind stored[] = { [SQLITE_INTEGER] = TYPE_INT64,
+                                             [SQLITE_FLOAT] = TYPE_FLOAT64,
+                                             [SQLITE_TEXT] = TYPE_RSTRING,
+                                             [SQLITE_BLOB] = TYPE_BLOB,
                                              [SQLITE_NULL] = TYPE_RSTRING };
     const char *declared = sqlite3_column_decltype(query, index);
     if (!declared || !*declared || sqlite3_stricmp(declared, "ANY") == 0)
@@ -191,12 +193,12 @@ static void execute(struct sql_connection *base)
 {
     struct sqlite *sqlite = sqlite_of(base);
     struct sql_statement *statement = sql_current(base);
-    const char *begin = base->writes ? "BEGIN IMMEDIATE" : "BEGIN";
-    const char *text = statement->text ? statement->text : statement->kind == STATEMENT_BEGIN ? begin : "COMMIT";
+    const char *text = sql_text_of(statement, base->writes ? "BEGIN IMMEDIATE" : "BEGIN");
     finalize(sqlite);
     if (!statement->parameters.size && prepare(sqlite, false, text))
         step(sqlite, sqlite->prepared[0]);
-    for (const char *at = statement->parameters.data; at && at < statement->parameters.data + statement->parameters.size;)
+    for (const char *at = statement->parameters.data;
+         at && at < statement->parameters.data + statement->parameters.size;)
         if (!run_row(sqlite, statement, &at))
             break;
     statement->result.changed = sqlite3_changes64(sqlite->database);

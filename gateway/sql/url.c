@@ -71,7 +71,8 @@ static bool translate_parameters(char *query, const struct jdbc_parameter *known
         const char *name = strsep(&written, "=");
         char *value = allocated(evhttp_uridecode(written ? written : "", true, NULL));
         const struct jdbc_parameter *found = known;
-        while (found->name && (strcasecmp(found->name, name) != 0 || (found->value && strcasecmp(found->value, value) != 0)))
+        while (found->name &&
+               (strcasecmp(found->name, name) != 0 || (found->value && strcasecmp(found->value, value) != 0)))
             found++;
         if (found->setting)
             add(out, found, value);
@@ -110,8 +111,9 @@ static bool use_postgres(struct sql_options *options, const char *url, struct ar
         options->label = arena_format(arena, "postgresql://%s:%s/%s", host, port,
                                       options->database ? options->database : postgres_setting(settings, "dbname", ""));
     PQconninfoFree(settings);
-    return is_valid || error_set(err, "expected postgresql://USER@HOST:PORT/DATABASE?NAME=VALUE, with libpq's names and "
-                                      "with special characters as %%XX");
+    return is_valid ||
+           error_set(err, "expected postgresql://USER@HOST:PORT/DATABASE?NAME=VALUE, with libpq's names and "
+                          "with special characters as %%XX");
 }
 
 static bool use_jdbc_postgres(struct sql_options *options, char *rest, struct arena *arena, struct error *err)
@@ -169,7 +171,8 @@ static bool has_key(const char *setting, const char *const *keys)
 
 static bool use_odbc(struct sql_options *options, const char *text, struct arena *arena)
 {
-    static const char *const place_keys[] = { "DSN", "SERVER", "HOSTNAME", "PORT", "SOCKET", "DATABASE", "DB", "DBQ", NULL };
+    static const char *const place_keys[] = { "DSN",      "SERVER", "HOSTNAME", "PORT", "SOCKET",
+                                              "DATABASE", "DB",     "DBQ",      NULL };
     static const char *const user_keys[] = { "UID", "USER", NULL };
     static const char *const password_keys[] = { "PWD", "PASSWORD", NULL };
     struct buffer settings = { 0 };
@@ -178,7 +181,8 @@ static bool use_odbc(struct sql_options *options, const char *text, struct arena
         size = odbc_setting_size(text);
         if (has_key(text, place_keys))
             buffer_printf(&label, "%s%.*s", label.size ? ";" : "", (int)size, text);
-        if (size && !(options->user_name && has_key(text, user_keys)) && !(options->password && has_key(text, password_keys)))
+        if (size && !(options->user_name && has_key(text, user_keys)) &&
+            !(options->password && has_key(text, password_keys)))
             buffer_printf(&settings, "%s%.*s;", memchr(text, '=', size) ? "" : "DSN=", (int)size, text);
     }
     odbc_add_setting(&settings, "UID", options->user_name);
@@ -234,6 +238,7 @@ bool sql_url_parse(struct sql_options *options, const char *folder, struct arena
                        : use_postgres(options, arena_format(arena, "postgresql:%s", rest), arena, err);
     if (skip_prefix(&rest, "mariadb:") || skip_prefix(&rest, "mysql:"))
         return use_jdbc_mysql(options, arena_copy(arena, bytes_of(rest)), arena, err);
-    return error_set(err, "expected postgresql://..., sqlite:PATH, odbc:CONNECTION-STRING, or a jdbc: URL for PostgreSQL, "
-                          "SQLite, MariaDB or MySQL; other databases go through odbc:");
+    return error_set(err,
+                     "expected postgresql://..., sqlite:PATH, odbc:CONNECTION-STRING, or a jdbc: URL for PostgreSQL, "
+                     "SQLite, MariaDB or MySQL; other databases go through odbc:");
 }

@@ -1,0 +1,16 @@
+/* The options of a SQL source, and what follows from them alone. */
+#pragma once
+
+#include "gateway/config/config.h"
+#include "gateway/sql/query.h"
+
+extern const struct option_spec sql_query_option_specs[];
+
+/* These two suit a source_type. */
+MUST_CHECK bool sql_query_options_check(void *untyped, const struct job_config *job, const struct section *section,
+                                        struct error *err);
+const char *sql_query_caveat(const void *untyped, struct arena *arena);
+
+/* Stands for the database, id_field, and the query from its first FROM on: other columns are still the same rows. The
+ * caller frees it. */
+char *sql_query_identity(const struct sql_query_options *options);

@@ -1,0 +1,45 @@
+#include "gateway/sql/row_queue.h"
+
+struct row_block {
+    struct row_block *next;
+    struct buffer rows;
+    const char *unread;
+};
+
+void row_queue_push(struct row_queue *queue, struct sql_result *result)
+{
+    if (!result->row_count)
+        return;
+    struct row_block *block = NEW(struct row_block);
+    *block = (struct row_block){ NULL, result->rows, result->rows.data };
+    *(queue->head ? &queue->tail->next : &queue->head) = block;
+    queue->tail = block;
+    queue->row_count += result->row_count;
+    queue->size += result->rows.size;
+    result->rows = (struct buffer){ 0 };
+}
+
+static void drop_head(struct row_queue *queue)
+{
+    struct row_block *head = queue->head;
+    queue->head = head->next;
+    buffer_free(&head->rows);
+    free(head);
+}
+
+struct bytes row_queue_pop(struct row_queue *queue)
+{
+    if (queue->head->next && queue->head->unread == queue->head->rows.data + queue->head->rows.size)
+        drop_head(queue);
+    struct bytes row = sql_next_row(&queue->head->unread);
+    queue->row_count--;
+    queue->size -= row.size;
+    return row;
+}
+
+void row_queue_free(struct row_queue *queue)
+{
+    while (queue->head)
+        drop_head(queue);
+    *queue = (struct row_queue){ 0 };
+}

@@ -1,0 +1,19 @@
+/* The rows that a driver has fetched and the job has yet to read. */
+#pragma once
+
+#include "gateway/sql/connection.h"
+
+/* A zeroed queue is empty and ready. */
+struct row_queue {
+    struct row_block *head, *tail;
+    size_t row_count;
+    size_t size;
+};
+
+/* Takes the result's rows away from it. */
+void row_queue_push(struct row_queue *queue, struct sql_result *result);
+
+/* The queue must not be empty. The row is valid until the next call. */
+struct bytes row_queue_pop(struct row_queue *queue);
+
+void row_queue_free(struct row_queue *queue);
