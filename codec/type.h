@@ -143,6 +143,9 @@ const char *type_text(const struct type *type, struct arena *arena);
 
 bool type_equal(const struct type *a, const struct type *b);
 
+/* At any depth. Few formats have a place for its machine id. */
+bool type_holds_timestamp(const struct type *type);
+
 /* The index of a tuple's field, or -1. To look up many names, see name_index.h. */
 int type_find_field(const struct type *tuple, const char *name);
 

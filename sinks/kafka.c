@@ -106,20 +106,11 @@ static bool can_be_fenced(const void *options)
     return ((const struct kafka_sink_options *)options)->delivery == EXACTLY_ONCE;
 }
 
-static bool holds_timestamp(const struct type *type)
-{
-    for (uint32_t i = 0; type->kind == TYPE_TUPLE && i < type->count; i++)
-        if (holds_timestamp(type->fields[i].type))
-            return true;
-    return type->kind == TYPE_TIMESTAMP || (type->key && holds_timestamp(type->key)) ||
-           (type->element && holds_timestamp(type->element));
-}
-
 static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
 {
     const struct format *format = ((const struct kafka_sink_options *)options)->kafka.format;
     for (uint32_t i = 0; (format == &format_json || format == &format_avro) && i < schema->tuple->count; i++)
-        if (holds_timestamp(schema->tuple->fields[i].type))
+        if (type_holds_timestamp(schema->tuple->fields[i].type))
             buffer_printf(losses, "column %s: %s has no place for a timestamp's machine id\n",
                           schema->tuple->fields[i].name, format == &format_json ? "JSON" : "Avro");
 
@@ -133,7 +124,7 @@ static bool review(const void *options, struct schema *schema, struct buffer *lo
 
 static bool can_delete(const void *options)
 {
-    return ((const struct kafka_sink_options *)options)->key != NULL;
+    return ((const struct kafka_sink_options *)options)->layout.key != NULL;
 }
 
 static void drop_producer(struct kafka_sink *sink)

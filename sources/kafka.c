@@ -45,7 +45,8 @@ static const struct option_spec option_specs[] = {
       .help = "Divide the partitions among all instances that run this job, through `group`." },
     { "tombstones", OPTION_CHOICE, offsetof(struct kafka_source_options, tombstones), .fallback = "skip",
       .choices = (const char *const[]){ "skip", "delete", NULL },
-      .help = "What becomes of a message whose value is null: it is only counted, or its key is deleted from every output." },
+      .help = "What becomes of a message whose value is null: it is only counted, or its key is deleted from every "
+              "output." },
     { 0 },
 };
 

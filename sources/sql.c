@@ -79,11 +79,6 @@ static enum read_result read_through_journal(struct source *base, struct batch *
     return result == READ_FAILED ? READ_FAILED : READ_WAIT;
 }
 
-static enum read_result read_rows(struct source *base, struct batch *batch, struct error *err)
-{
-    return base->starts_afresh ? read_through_journal(base, batch, err) : read_query(base, batch, err);
-}
-
 static void announce(struct source *base)
 {
     char *identity = sql_query_identity(options_of(base));
@@ -104,16 +99,20 @@ static void on_news(struct source *base)
 
 static void open_source(struct source *base, const json_t *recorded)
 {
+    stop_query(sql_source_of(base));
+    if (source_is_reset_to(base, EDGE_LATEST))
+        sql_reader_start(&sql_source_of(base)->reader, GOAL_LATEST, NULL, NULL);
+    else
+        announce(base);
+}
+
+static void open_journal(struct source *base, const json_t *recorded)
+{
     struct sql_source *source = sql_source_of(base);
     if (source->is_spooling)
         journal_discard_unfinished(source->journalled.journal);
     stop_query(source);
-    if (base->starts_afresh)
-        journalled_open(base, recorded, options_of(base)->journal_max_size, source_readable);
-    else if (source_is_being_reset(base))
-        sql_reader_start(&source->reader, GOAL_LATEST, NULL, NULL);
-    else
-        announce(base);
+    journalled_open(base, recorded, options_of(base)->journal_max_size, source_readable);
 }
 
 static json_t *position_at(struct bytes id)
@@ -123,15 +122,11 @@ static json_t *position_at(struct bytes id)
 
 static json_t *edge(struct source *base, enum source_edge which)
 {
-    if (base->starts_afresh)
-        return journalled_edge(base, which);
     return position_at(which == EDGE_LATEST ? buffer_bytes(&sql_source_of(base)->reader.last_id) : bytes_of(""));
 }
 
 static bool seek(struct source *base, const json_t *from, const json_t *until, struct error *err)
 {
-    if (base->starts_afresh)
-        return journalled_seek(base, from, until, err);
     struct sql_source *source = sql_source_of(base);
     stop_query(source);
     sql_reader_start(&source->reader, until ? GOAL_RANGE : GOAL_ALL, json_object_get(from, "id"),
@@ -144,10 +139,6 @@ static bool seek(struct source *base, const json_t *from, const json_t *until, s
 static void advance(struct source *base, const struct batch *batch, size_t first, size_t count)
 {
     struct sql_source *source = sql_source_of(base);
-    if (base->starts_afresh) {
-        journalled_advance(base, batch, first, count);
-        return;
-    }
     const struct row_label *label = row_label_of(&batch->rows[first + count - 1]);
     source->cursor.size = 0;
     buffer_append(&source->cursor, label->id.data, label->id.size);
@@ -157,8 +148,6 @@ static void advance(struct source *base, const struct batch *batch, size_t first
 static json_t *position(struct source *base)
 {
     struct sql_source *source = sql_source_of(base);
-    if (base->starts_afresh)
-        return journalled_position(base);
     json_t *position = position_at(buffer_bytes(&source->cursor));
     if (source->cursor_read_at)
         json_object_set_new(position, "read_at", json_integer(source->cursor_read_at));
@@ -167,23 +156,12 @@ static json_t *position(struct source *base)
 
 static json_t *locate(struct source *base, const struct row *row)
 {
-    return base->starts_afresh ? journalled_locate(base, row) : position_at(row_label_of(row)->id);
-}
-
-static void sync_source(struct source *base)
-{
-    if (base->starts_afresh)
-        journalled_sync(base);
-    else
-        source_synced(base, NULL);
+    return position_at(row_label_of(row)->id);
 }
 
 static void release(struct source *base, const json_t *released)
 {
-    if (base->starts_afresh)
-        journalled_release(base, released);
-    else
-        sql_content_release(base, json_integer_at(released, "read_at"));
+    sql_content_release(base, json_integer_at(released, "read_at"));
 }
 
 static void report(struct source *base, json_t *counters)
@@ -233,25 +211,54 @@ static void destroy(struct source *base)
     buffer_free(&source->cursor);
 }
 
+static bool is_endless(const void *options)
+{
+    return ((const struct sql_query_options *)options)->poll_interval;
+}
+
+static struct schema *row_schema(const void *options, struct schema *written, struct error *err)
+{
+    return result_row_schema(options, written, err);
+}
+
+#define EITHER_KIND                                                                                      \
+    .name = "sql", .options = sql_query_option_specs, .options_size = sizeof(struct sql_query_options),  \
+    .row_schema = row_schema, .probe = probe_query, .size = sizeof(struct sql_source), .create = create, \
+    .destroy = destroy
+
+static const struct source_type spooled_type = {
+    EITHER_KIND,
+    .open = open_journal,
+    .edge = journalled_edge,
+    .distance = journalled_distance,
+    .seek = journalled_seek,
+    .read = read_through_journal,
+    .advance = journalled_advance,
+    .position = journalled_position,
+    .locate = journalled_locate,
+    .sync = journalled_sync,
+    .release = journalled_release,
+};
+
+static const struct source_type *variant(const void *options)
+{
+    return ((const struct sql_query_options *)options)->id_field.count ? NULL : &spooled_type;
+}
+
 const struct source_type sql_source_type = {
-    .name = "sql",
+    EITHER_KIND,
     .help = "Reads the result of a query from PostgreSQL, SQLite or a database behind ODBC.",
-    .options = sql_query_option_specs,
-    .options_size = sizeof(struct sql_query_options),
     .check = sql_query_options_check,
+    .variant = variant,
+    .is_endless = is_endless,
     .caveat = sql_query_caveat,
-    .probe = probe_query,
-    .size = sizeof(struct sql_source),
-    .create = create,
-    .destroy = destroy,
     .open = open_source,
     .edge = edge,
     .seek = seek,
-    .read = read_rows,
+    .read = read_query,
     .advance = advance,
     .position = position,
     .locate = locate,
-    .sync = sync_source,
     .release = release,
     .report = report,
 };

@@ -42,8 +42,8 @@ struct output {
     bool has_failed; /* for good */
     bool has_finished;
     bool fails_to_replay; /* so its next failure is no outage */
-    bool in_commit;          /* it is meant to get the open commit */
-    bool has_uncommitted;    /* rows, so it must be opened again if the commit is given up */
+    bool in_commit;       /* it is meant to get the open commit */
+    bool has_uncommitted; /* rows, so it must be opened again if the commit is given up */
     struct schema *reviewed;
     struct schema *schema; /* of the latest rows, or NULL */
 

@@ -219,7 +219,8 @@ const struct tally *router_count(struct router *router, const struct batch *batc
             continue;
         bool is_rejected = router->routings[i].fault || find_withheld(router, &job->outputs[i], row);
         struct tally *tally = is_rejected ? aborts->rejects : &aborts->outputs[i];
-        if ((is_rejected || (router->routings[i].values && row->kind == ROW_DATA)) && aborts_count(aborts, tally) && !tripped)
+        if ((is_rejected || (router->routings[i].values && row->kind == ROW_DATA)) && aborts_count(aborts, tally) &&
+            !tripped)
             tripped = tally;
     }
     return tripped;

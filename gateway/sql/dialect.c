@@ -78,7 +78,7 @@ const struct sql_dialect sql_mysql_dialect = {
     .has_one_qualifier = true,
     .has_nul_in_text = true,
     .buffers_results = true,
-    .session = { "SET NAMES utf8mb4", "SET time_zone = '+00:00'",
+    .session = { "SET time_zone = '+00:00'",
                  "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED" },
     .writer_session = { "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,ANSI_QUOTES'" },
     COMMON,

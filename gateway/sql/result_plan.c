@@ -55,16 +55,18 @@ static bool plan_value(struct result_plan *plan, const struct field *field, stru
            error_in_column(err, field->name);
 }
 
-static struct schema *with_content(const struct schema *schema, struct arena *arena, struct error *err)
+struct schema *result_row_schema(const struct sql_query_options *options, struct schema *columns, struct error *err)
 {
     static const struct type content = { TYPE_BLOB, .optional = true };
-    uint32_t count = schema->tuple->count;
-    struct field *fields =
-        memcpy(arena_calloc(arena, count + 1, sizeof *fields), schema->tuple->fields, count * sizeof *fields);
+    if (!options->include_content)
+        return schema_retain(columns);
+    uint32_t count = columns->tuple->count;
+    struct field *fields = memcpy(xcalloc(count + 1, sizeof *fields), columns->tuple->fields, count * sizeof *fields);
     fields[count] = (struct field){ "content", &content };
     struct schema *longer = schema_from_fields(fields, count + 1, err);
     if (!longer)
         error_wrap(err, "include_content adds the column content");
+    free(fields);
     return longer;
 }
 
@@ -95,8 +97,7 @@ static bool make_plan(struct result_plan *plan, const struct sql_query_options *
         if (!plan_value(plan, &flat->fields[i], &plan->values[i], err))
             return false;
     }
-    plan->schema =
-        options->include_content ? with_content(plan->declared, &plan->arena, err) : schema_retain(plan->declared);
+    plan->schema = result_row_schema(options, plan->declared, err);
     return plan->schema != NULL;
 }
 

@@ -35,6 +35,10 @@ static inline struct row_label *row_label_of(const struct row *row)
     return CONTAINER_OF(row->raw.data, struct row_label, text);
 }
 
+/* A new reference to the schema of rows with these columns and, if it is included, `content`. */
+MUST_CHECK struct schema *result_row_schema(const struct sql_query_options *options, struct schema *columns,
+                                            struct error *err);
+
 /* Without a `declared` schema, the columns give it; all but the ids are optional. */
 MUST_CHECK struct result_plan *result_plan_new(const struct sql_query_options *options, struct schema *declared,
                                                const struct sql_result *result, struct error *err);

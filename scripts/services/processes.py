@@ -51,10 +51,10 @@ def wait_until_ready(home: Path, is_ready: Callable[[], bool]) -> None:
     raise RuntimeError(f"the server in {home} did not start:\n{logs}")
 
 
-def kill(home: Path) -> None:
+def kill(home: Path, how: signal.Signals = signal.SIGKILL) -> None:
     """Ends the processes as a crash would. Their data stays."""
     for pid in _running(home):
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pid, how)
     while _running(home):
         time.sleep(0.05)
 

@@ -22,9 +22,11 @@ from pathlib import Path
 import pytest
 
 from services import processes
+from services.databases import MariaDb, Postgres
 from services.hdfs import Hdfs
 from services.kafka import Broker
 from support.certificates import Certificates
+from support.databases import MariaDbDatabase, PostgresDatabase, SqliteDatabase
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
 from support.kafka import Kafka
@@ -42,6 +44,7 @@ def pytest_configure(config):
     if hasattr(config, "workerinput"):
         return
     folder = os.environ[SERVERS] = tempfile.mkdtemp(prefix="wavegate-servers-")
+    Path(folder).chmod(0o711)  # PostgreSQL runs as a user of its own.
 
     def end_servers():
         for home in Path(folder).iterdir():
@@ -190,6 +193,43 @@ def hdfs():
 def place(request):
     """Runs the test once for each file system."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def postgres():
+    """A new database on the PostgreSQL that all tests share. Ask for it before `gateway`, which then ends first."""
+    with contextlib.closing(PostgresDatabase(shared_server("postgres", Postgres))) as new:
+        yield new
+
+
+@pytest.fixture
+def mariadb():
+    with contextlib.closing(MariaDbDatabase(shared_server("mariadb", MariaDb))) as new:
+        yield new
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    with contextlib.closing(SqliteDatabase(tmp_path / "test.db")) as new:
+        yield new
+
+
+@pytest.fixture(params=["postgres", "sqlite", "mariadb"])
+def database(request):
+    """Runs the test once for each driver."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def private_postgres():
+    """A server that the test may kill and start again."""
+    home = Path(tempfile.mkdtemp(dir=os.environ[SERVERS]))
+    server = Postgres(home)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.kill()
 
 
 @pytest.fixture

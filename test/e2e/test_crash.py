@@ -12,12 +12,14 @@ from support.crash.checker import Checker
 from support.crash.files import HdfsFiles, MergedFiles
 from support.crash.kafka import KafkaOutput, KafkaSource, broker_restart
 from support.crash.local import FileSource, LiveFileOutput
+from support.crash.sql import SqlOutput, SqlSource, database_restart
 from support.crash.streams import StreamsOutput, StreamsSource
 from support.crash.verdict import SCHEMA, BrokenPromise, Stretch, judge, rows_owed
+from support.databases import PostgresDatabase
 from support.gateway import BUILD, JOB, ROOT
 from support.kafka import Kafka
 from support.local_files import as_lines, from_file, rows_in, to_file
-from support.proxy import KafkaProxy
+from support.proxy import KafkaProxy, SqlProxy
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
 SEED = int(os.environ.get("CRASH_SEED", "1"))
@@ -102,6 +104,27 @@ def test_kafka_to_hdfs_beside_kafka_survives(survive, gateway, kafka, behind_pro
     outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "hdfs": HdfsFiles(hdfs, new_hdfs_proxy())}
 
     survive(gateway, KafkaSource(*behind_proxy(kafka)), outputs)
+
+
+def test_streams_to_kafka_and_three_databases_survives(
+    survive, private_postgres, mariadb, sqlite, gateway, kafka, behind_proxy, tcp_sink, closing
+):
+    postgres = PostgresDatabase(private_postgres.address)
+    outputs = {
+        "topic": KafkaOutput(*behind_proxy(kafka)),
+        "postgres": SqlOutput(postgres, closing(SqlProxy(postgres.address))),
+        "mariadb": SqlOutput(mariadb, closing(SqlProxy(mariadb.address))),
+        "sqlite": SqlOutput(sqlite),
+    }
+
+    survive(gateway, StreamsSource(tcp_sink(SCHEMA)), outputs, database_restart(private_postgres))
+
+
+def test_a_polled_table_to_kafka_and_a_table_survives(survive, private_postgres, sqlite, gateway, kafka, behind_proxy):
+    source = SqlSource(PostgresDatabase(private_postgres.address))
+    outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "sqlite": SqlOutput(sqlite)}
+
+    survive(gateway, source, outputs, database_restart(private_postgres))
 
 
 def build_without(function):

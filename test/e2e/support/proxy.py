@@ -1,9 +1,11 @@
-"""A proxy that puts faults between the gateway and a real broker, and leaves the broker's other clients alone."""
+"""A proxy that puts faults between the gateway and a real server, and leaves the server's other clients alone."""
 
 import contextlib
+import re
 import socket
 import struct
 import threading
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,8 +41,11 @@ class Fault:
         wait_until(lambda: self.struck, f"the fault at a {self.request.name} request")
 
 
-class KafkaProxy:
-    """Advertises itself as the broker, so clients that start at `address` stay on it. `requests` counts by kind."""
+Awaited = dict[bytes, tuple[int, Fault | None]]
+
+
+class Proxy(ABC):
+    """`requests` counts them by kind."""
 
     def __init__(self, broker: str) -> None:
         host, port = broker.rsplit(":", 1)
@@ -113,12 +118,58 @@ class KafkaProxy:
                 side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             with self._lock:
                 self._sockets += [client, broker]
-            awaited: dict[bytes, tuple[int, Fault | None]] = {}  # by correlation id
+            awaited: Awaited = {}  # by correlation id
             in_background(self._forward_requests, client, broker, awaited)
             in_background(self._forward_replies, broker, client, awaited)
 
+    def _count(self, request: int) -> Fault | None:
+        """Notes a request, and returns the fault that is due at it."""
+        with self._lock:
+            self.requests[request] += 1
+            matching = [fault for fault in self._faults if fault.request == request]
+            for fault in matching:
+                fault.skip -= 1
+            return next((fault for fault in matching if fault.skip == -1), None)
+
+    @abstractmethod
+    def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None: ...
+
+    @abstractmethod
+    def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None: ...
+
+
+class SqlProxy(Proxy):
+    """For PostgreSQL or MariaDB, without TLS. The only request that it knows is a COMMIT, as Request.END_TXN."""
+
+    COMMIT = re.compile(rb"[\0\x03]COMMIT(\0|$)", re.IGNORECASE)
+
+    def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None:
+        with _closing(client, broker):
+            while data := client.recv(1 << 16):
+                fault = self._count(Request.END_TXN) if len(data) < 100 and self.COMMIT.search(data) else None
+                awaited[b""] = (Request.END_TXN, fault)
+                if fault and fault.kind == "stall_before":
+                    self.stall()
+                    fault.struck = True
+                self._flowing.wait()
+                broker.sendall(data)
+
+    def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None:
+        with _closing(client, broker):
+            while data := broker.recv(1 << 16):
+                _, fault = awaited.pop(b"", (0, None))
+                if fault and fault.kind == "drop_reply":
+                    fault.struck = True
+                    return
+                self._flowing.wait()
+                client.sendall(data)
+
+
+class KafkaProxy(Proxy):
+    """Advertises itself as the broker, so clients that start at `address` stay on it."""
+
     def _forward_requests(
-        self, client: socket.socket, broker: socket.socket, awaited: dict[bytes, tuple[int, Fault | None]]
+        self, client: socket.socket, broker: socket.socket, awaited: Awaited
     ) -> None:
         with _closing(client, broker):
             while True:
@@ -133,7 +184,7 @@ class KafkaProxy:
                 broker.sendall(frame)
 
     def _forward_replies(
-        self, broker: socket.socket, client: socket.socket, awaited: dict[bytes, tuple[int, Fault | None]]
+        self, broker: socket.socket, client: socket.socket, awaited: Awaited
     ) -> None:
         with _closing(client, broker):
             while True:
@@ -147,15 +198,6 @@ class KafkaProxy:
                     return
                 self._flowing.wait()
                 client.sendall(self._advertise(frame) if request in NAMES_BROKERS else frame)
-
-    def _count(self, request: int) -> Fault | None:
-        """Notes a request, and returns the fault that is due at it."""
-        with self._lock:
-            self.requests[request] += 1
-            matching = [fault for fault in self._faults if fault.request == request]
-            for fault in matching:
-                fault.skip -= 1
-            return next((fault for fault in matching if fault.skip == -1), None)
 
     def _advertise(self, reply: bytes) -> bytes:
         """Every version of these replies has the port straight after the host's name."""

@@ -24,6 +24,14 @@ def broker_restart(broker: Broker) -> Fault:
     return restart_broker
 
 
+def kill_at(proxy: proxies.Proxy, stall: proxies.Fault, checker: Checker) -> None:
+    checker.feed_until(lambda: stall.struck, "a commit")
+    checker.feed_for(checker.chance.uniform(0, 0.1))
+    checker.kill()
+    proxy.cut()
+    proxy.resume()
+
+
 class KafkaEnd(End):
     def __init__(self, topic: Topic, proxy: KafkaProxy) -> None:
         super().__init__()
@@ -69,18 +77,11 @@ class KafkaOutput(KafkaEnd, Output):
         return [*super().faults(), self.kill_before_commit, self.kill_after_commit, self.drop_commit_reply]
 
     def kill_before_commit(self, checker: Checker) -> None:
-        self._kill_at(self.proxy.stall_before(Request.END_TXN), checker)
+        kill_at(self.proxy, self.proxy.stall_before(Request.END_TXN), checker)
 
     def kill_after_commit(self, checker: Checker) -> None:
-        self._kill_at(self.proxy.stall_after(Request.END_TXN), checker)
+        kill_at(self.proxy, self.proxy.stall_after(Request.END_TXN), checker)
 
     def drop_commit_reply(self, checker: Checker) -> None:
         drop = self.proxy.drop_reply(Request.END_TXN)
         checker.feed_until(lambda: drop.struck, "a commit")
-
-    def _kill_at(self, stall: proxies.Fault, checker: Checker) -> None:
-        checker.feed_until(lambda: stall.struck, "a commit")
-        checker.feed_for(checker.chance.uniform(0, 0.1))
-        checker.kill()
-        self.proxy.cut()
-        self.proxy.resume()
