@@ -91,6 +91,11 @@ static bool can_delete(const void *options)
     return ((const struct sql_table_options *)options)->key.count > 0;
 }
 
+static bool can_be_fenced(const void *options)
+{
+    return true;
+}
+
 static void ask_for_table(struct sql_connection *connection, const void *options)
 {
     sql_table_describe(connection, options);
@@ -124,6 +129,7 @@ const struct sink_type sql_sink_type = {
     .promise = promise,
     .review = review,
     .can_delete = can_delete,
+    .can_be_fenced = can_be_fenced,
     .probe = probe_table,
     .size = sizeof(struct sql_writer),
     .create = sql_writer_create,

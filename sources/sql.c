@@ -5,6 +5,7 @@
 #include "gateway/sql/content.h"
 #include "gateway/sql/probe.h"
 #include "gateway/sql/query_options.h"
+#include "gateway/sql/refetch.h"
 
 struct sql_source {
     struct journalled_source journalled;
@@ -31,9 +32,7 @@ static const struct sql_query_options *options_of(const struct source *base)
 
 static enum read_result read_query(struct source *base, struct batch *batch, struct error *err)
 {
-    struct sql_source *source = sql_source_of(base);
-    return options_of(base)->include_content ? sql_content_read(&source->content, &source->reader, batch, err)
-                                             : sql_reader_read(&source->reader, batch, SIZE_MAX, err);
+    return sql_content_read(&sql_source_of(base)->content, &sql_source_of(base)->reader, batch, err);
 }
 
 static void stop_query(struct sql_source *source)
@@ -129,7 +128,8 @@ static bool seek(struct source *base, const json_t *from, const json_t *until, s
 {
     struct sql_source *source = sql_source_of(base);
     stop_query(source);
-    sql_reader_start(&source->reader, until ? GOAL_RANGE : GOAL_ALL, json_object_get(from, "id"),
+    bool reads_on = !until && options_of(base)->processor == PROCESSOR_DEFAULT;
+    sql_reader_start(&source->reader, reads_on ? GOAL_ALL : GOAL_RANGE, json_object_get(from, "id"),
                      json_object_get(until, "id"));
     source->cursor.size = 0;
     buffer_append(&source->cursor, source->reader.last_id.data, source->reader.last_id.size);
@@ -172,7 +172,7 @@ static void report(struct source *base, json_t *counters)
 static void ask_for_columns(struct sql_connection *connection, const void *job)
 {
     const struct sql_query_options *options = ((const struct job_config *)job)->source.options;
-    sql_query_describe(connection, options->query);
+    sql_query_describe(connection, options->query, NULL);
 }
 
 static void judge_columns(struct sql_connection *connection, const struct sql_fault *fault,
@@ -198,7 +198,7 @@ static void probe_query(const struct job_config *job, struct probe *probe)
 static void create(struct source *base)
 {
     base->starts_afresh = !options_of(base)->id_field.count;
-    sql_reader_init(&sql_source_of(base)->reader, base, on_news);
+    sql_reader_init(&sql_source_of(base)->reader, base, base->options, on_news);
 }
 
 static void destroy(struct source *base)
@@ -214,6 +214,11 @@ static void destroy(struct source *base)
 static bool is_endless(const void *options)
 {
     return ((const struct sql_query_options *)options)->poll_interval;
+}
+
+static const struct source_type *refetcher(const void *options)
+{
+    return ((const struct sql_query_options *)options)->processor == PROCESSOR_FAILED_ID ? sql_refetch_type() : NULL;
 }
 
 static struct schema *row_schema(const void *options, struct schema *written, struct error *err)
@@ -250,6 +255,7 @@ const struct source_type sql_source_type = {
     .help = "Reads the result of a query from PostgreSQL, SQLite or a database behind ODBC.",
     .check = sql_query_options_check,
     .variant = variant,
+    .refetcher = refetcher,
     .is_endless = is_endless,
     .caveat = sql_query_caveat,
     .open = open_source,

@@ -1,10 +1,21 @@
 #include <signal.h>
 
 #include "gateway/commands/command.h"
+#include "gateway/engine/source.h"
+#include "gateway/replay/replay.h"
 #include "gateway/service/process.h"
 #include "gateway/service/service.h"
 
 enum { SERVICE_FLAG };
+
+static bool refetch_rejects(const struct config *config)
+{
+    bool all_are_done = true;
+    for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++)
+        if (source_refetcher(&job->source))
+            all_are_done &= replay_job(job);
+    return all_are_done;
+}
 
 static int serve(struct config *config, bool persistent)
 {
@@ -13,11 +24,13 @@ static int serve(struct config *config, bool persistent)
         log_error(NULL, "%s", err.text);
         return EXIT_FAILURE;
     }
+    bool has_refetched = refetch_rejects(config);
     struct service *service = service_new(config, persistent);
     int status = EXIT_FAILURE;
     if (service_listen(service, &err)) {
         log_info(NULL, "wavegate %s runs %s, with its state in %s", WAVEGATE_VERSION, config->path, config->state_dir);
         status = service_run(service);
+        status = status || has_refetched ? status : EXIT_FAILURE;
     } else {
         log_error(NULL, "%s", err.text);
     }

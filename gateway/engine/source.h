@@ -72,6 +72,10 @@ struct source_type {
     /* Optional. A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
     struct schema *(*row_schema)(const void *options, struct schema *written, struct error *err);
 
+    /* Optional. A kind that fetches rejected rows anew, in a replay, instead of reading them from their rejects; or
+     * NULL. `wavegate run` then begins with that replay. */
+    const struct source_type *(*refetcher)(const void *options);
+
     /* Optional. A limit on every promise under these options, as a phrase for `wavegate check`; or NULL. */
     const char *(*caveat)(const void *options, struct arena *arena);
 
@@ -149,6 +153,11 @@ struct source_type {
 static inline bool source_is_shared(const struct source_config *config)
 {
     return config->type->sharing.is_on && config->type->sharing.is_on(config->options);
+}
+
+static inline const struct source_type *source_refetcher(const struct source_config *source)
+{
+    return source->type->refetcher ? source->type->refetcher(source->options) : NULL;
 }
 
 static inline bool source_is_endless(const struct source_config *source)

@@ -116,7 +116,7 @@ static void derive_job(struct round *round)
     round->replay.folder = arena_format(&round->arena, "%s/replay", job->state_dir);
     round->rows_path = arena_format(&round->arena, "%s/rows.jsonl", round->replay.folder);
     job->replay = &round->replay;
-    job->source.type = &replay_source_type;
+    job->source.type = source_refetcher(&job->source) ? source_refetcher(&job->source) : &replay_source_type;
     job->source.options = round;
     job->outputs = arena_calloc(&round->arena, job->output_count, sizeof *job->outputs);
     job->output_count = 0;

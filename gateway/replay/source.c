@@ -8,18 +8,6 @@
 #include "gateway/rejects/reading.h"
 #include "gateway/replay/round.h"
 
-struct replay_source {
-    struct source base;
-    FILE *file;
-    char *line;
-    size_t capacity;
-    uint64_t next, until, cursor;
-
-    json_t *plan;            /* all that the rows of a batch share: their reading, schema and output */
-    struct decoder *decoder; /* NULL if there can be none, for the reason in `plan_error` */
-    struct error plan_error;
-};
-
 static struct replay_source *replay_of(struct source *source)
 {
     return CONTAINER_OF(source, struct replay_source, base);
@@ -43,7 +31,7 @@ static void open_source(struct source *source, const json_t *recorded)
 {
     const struct round *round = source->options;
     struct error err;
-    if ((replay_of(source)->file = fopen(round->rows_path, "re"))) {
+    if (replay_of(source)->file || (replay_of(source)->file = fopen(round->rows_path, "re"))) {
         source_opened(source, round->identity);
         return;
     }
@@ -80,8 +68,7 @@ static void advance(struct source *source, const struct batch *batch, size_t fir
         replay_of(source)->cursor = batch->rows[first + count - 1].origin.offset;
 }
 
-/* Sets `size` to that of the line, or 0 at the end. */
-static bool read_reject(struct replay_source *self, uint64_t offset, struct stored_reject *reject, size_t *size,
+bool replay_read_reject(struct replay_source *self, uint64_t offset, struct stored_reject *reject, size_t *size,
                         struct error *err)
 {
     bool is_placed = ftello(self->file) == (off_t)offset || fseeko(self->file, (off_t)offset, SEEK_SET) == 0;
@@ -97,7 +84,7 @@ static json_t *locate(struct source *source, const struct row *row)
     struct stored_reject reject = { 0 };
     struct error err;
     size_t size;
-    if (!read_reject(replay_of(source), row->origin.lane, &reject, &size, &err) || !size)
+    if (!replay_read_reject(replay_of(source), row->origin.lane, &reject, &size, &err) || !size)
         abort(); /* it was read a moment ago, and going on would clear a reject that is still owed */
     json_t *place = allocated(json_pack("{s:s, s:s*}", "key", reject.key, OWED_TO, owed_to(reject.members)));
     stored_reject_clear(&reject);
@@ -203,7 +190,7 @@ static enum read_result read_rows(struct source *source, struct batch *batch, st
     for (bool more = true; more && self->next < self->until && !batch_is_full(batch);) {
         struct stored_reject reject = { 0 };
         size_t size;
-        ok = read_reject(self, self->next, &reject, &size, err);
+        ok = replay_read_reject(self, self->next, &reject, &size, err);
         more = ok && size && add_row(self, &reject, size, batch);
         stored_reject_clear(&reject);
     }

@@ -2,6 +2,26 @@
  * nothing else runs during a replay. */
 #pragma once
 
+#include <stdio.h>
+
 #include "gateway/engine/source.h"
+#include "gateway/rejects/stored.h"
+
+/* A refetcher starts with this, and takes over the operations that it does not change. */
+struct replay_source {
+    struct source base;
+    FILE *file;
+    char *line;
+    size_t capacity;
+    uint64_t next, until, cursor;
+
+    json_t *plan;            /* all that the rows of a batch share: their reading, schema and output */
+    struct decoder *decoder; /* NULL if there can be none, for the reason in `plan_error` */
+    struct error plan_error;
+};
 
 extern const struct source_type replay_source_type;
+
+/* Reads the line at that offset. Sets `size` to that of the line, or 0 at the end. */
+MUST_CHECK bool replay_read_reject(struct replay_source *self, uint64_t offset, struct stored_reject *reject,
+                                   size_t *size, struct error *err);

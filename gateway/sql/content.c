@@ -160,7 +160,8 @@ static char *staging_folder_of(const struct source *source)
 static void choose_staged_name(struct content_load *load, const struct row *row)
 {
     struct arena *arena = &load->batch.arena;
-    char *folder = load->reader->plan->id_count ? staging_folder_of(load->reader->source) : NULL;
+    char *folder =
+        load->reader->plan->id_count && load->reader->goal != GOAL_ONE ? staging_folder_of(load->reader->source) : NULL;
     load->staging_folder = folder ? arena_copy(arena, bytes_of(folder)) : NULL;
     load->staged = folder ? arena_format(arena, "%s/%016" PRIx64 "%016" PRIx64, folder, row->origin.lane,
                                          XXH64(load->name, strlen(load->name), row->origin.offset))
@@ -188,8 +189,7 @@ static void start_loading(struct content_load *load)
         return;
     }
     load->name = arena_copy(&load->batch.arena, name);
-    load->folder =
-        arena_copy(&load->batch.arena, bytes_of(((const struct sql_query_options *)source->options)->input_directory));
+    load->folder = arena_copy(&load->batch.arena, bytes_of(load->reader->options->input_directory));
     load->max_size = (size_t)source->job->source.max_tuple_size;
     choose_staged_name(load, row);
     load->is_loading = true;
@@ -199,6 +199,8 @@ static void start_loading(struct content_load *load)
 enum read_result sql_content_read(struct sql_content *content, struct sql_reader *reader, struct batch *batch,
                                   struct error *err)
 {
+    if (!reader->options->include_content)
+        return sql_reader_read(reader, batch, SIZE_MAX, err);
     struct content_load *load = content->load = content->load ? content->load : NEW(struct content_load);
     enum read_result result = READ_WAIT;
     load->reader = reader;

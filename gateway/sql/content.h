@@ -12,7 +12,8 @@ struct sql_content {
     struct content_load *load;
 };
 
-/* As sql_reader_read into an empty batch. After READ_WAIT the reader's `on_news` follows. */
+/* As sql_reader_read into an empty batch, with the content if that is included. After READ_WAIT the reader's `on_news`
+ * follows. */
 enum read_result sql_content_read(struct sql_content *content, struct sql_reader *reader, struct batch *batch,
                                   struct error *err);
 

@@ -182,7 +182,7 @@ static SQLSMALLINT sql_type_of(const struct sql_column *column, size_t width)
     enum type_kind kind = column->type.kind;
     if (kind == TYPE_BLOB)
         return width > LONGEST_SHORT_VALUE ? SQL_LONGVARBINARY : SQL_VARBINARY;
-    if (kind == TYPE_RSTRING || kind == TYPE_TIME)
+    if (kind == TYPE_RSTRING || kind == TYPE_TIME || !column->native_type)
         return width > LONGEST_SHORT_VALUE ? SQL_LONGVARCHAR : SQL_VARCHAR;
     return (SQLSMALLINT)column->native_type;
 }

@@ -14,20 +14,12 @@ struct selection {
     struct arena *arena;
 };
 
-const char *sql_query_trim(const char *query, struct arena *arena)
+char *sql_query_trim(const char *query, struct arena *arena)
 {
     size_t size = strlen(query);
     while (size && strchr("; \t\r\n", query[size - 1]))
         size--;
     return arena_copy(arena, (struct bytes){ query, size });
-}
-
-/* The line end closes a comment that the query may end in. */
-void sql_query_describe(struct sql_connection *connection, const char *query)
-{
-    struct sql_statement *statement = sql_add(connection, STATEMENT_PLAIN, NULL);
-    statement->text =
-        arena_format(&connection->arena, "SELECT * FROM (%s\n) q%s", query, connection->dialect->describing);
 }
 
 static void put_column(struct selection *selection, const struct sql_column *column, const char *before,
@@ -62,8 +54,8 @@ static void put_parameter(struct selection *selection, const struct sql_column *
     char *bytes = column->type.kind == TYPE_BLOB ? arena_alloc(selection->arena, field.size + 1) : NULL;
     if (bytes && hex_parse(field, bytes, &not_hex))
         field = (struct bytes){ bytes, field.size / 2 };
-    buffer_append_byte(&selection->text, '?');
     buffer_append(&selection->columns, column, sizeof *column);
+    sql_put_parameter(&selection->text, selection->style.dialect, selection->columns.size / sizeof *column);
     sql_add_field(&selection->fields, field);
 }
 
@@ -72,12 +64,27 @@ static const json_t *part_of(const json_t *id, size_t part)
     return json_is_array(id) ? json_array_get(id, part) : part ? NULL : id;
 }
 
+static const char *text_of(const json_t *value, struct arena *arena)
+{
+    return json_is_integer(value) ? arena_format(arena, "%" PRId64, (int64_t)json_integer_value(value))
+                                  : json_string_value(value);
+}
+
+/* The line end closes a comment that the query may end in. */
+static void put_query(struct selection *selection, const char *query, const json_t *doc_id)
+{
+    const struct sql_column column = { .type = { json_is_integer(doc_id) ? TYPE_INT64 : TYPE_RSTRING } };
+    buffer_append_text(&selection->text, " FROM (");
+    for (const char *mark; doc_id && (mark = strstr(query, DOC_ID)); query = mark + strlen(DOC_ID)) {
+        buffer_append(&selection->text, query, (size_t)(mark - query));
+        put_parameter(selection, &column, text_of(doc_id, selection->arena));
+    }
+    buffer_printf(&selection->text, "%s\n) q", query);
+}
+
 static void put_comparison(struct selection *selection, const json_t *id, size_t part, const char *comparison)
 {
-    const json_t *value = part_of(id, part);
-    const char *text = json_is_integer(value)
-                           ? arena_format(selection->arena, "%" PRId64, (int64_t)json_integer_value(value))
-                           : json_string_value(value);
+    const char *text = text_of(part_of(id, part), selection->arena);
     put_column(selection, id_column(selection, part), "", comparison);
     if (selection->style.dialect == &sql_postgres_dialect)
         put_literal(&selection->text, id_column(selection, part), text);
@@ -104,6 +111,10 @@ static void put_condition(struct selection *selection, const struct sql_range *r
 {
     for (size_t part = 0; range->only_nulls && part < selection->plan->id_count; part++)
         put_column(selection, id_column(selection, part), part ? " OR " : " WHERE ", " IS NULL");
+    for (size_t part = 0; range->exactly && part < selection->plan->id_count; part++) {
+        buffer_append_text(&selection->text, part ? " AND " : " WHERE ");
+        put_comparison(selection, range->exactly, part, " = ");
+    }
     if (range->after) {
         buffer_append_text(&selection->text, " WHERE ");
         put_bound(selection, range->after, 0, true);
@@ -122,41 +133,79 @@ static bool check_id(const struct result_plan *plan, const json_t *id, struct er
     return true;
 }
 
-static void bind_parameters(struct selection *selection, struct sql_connection *connection,
-                            struct sql_statement *statement)
+static struct selection begin(struct sql_connection *connection, enum statement_kind kind,
+                              const struct result_plan *plan)
 {
+    sql_add(connection, kind, NULL);
+    struct selection selection = { plan, { connection->dialect }, .arena = &connection->arena };
+    put_be16(&selection.fields, 0);
+    return selection;
+}
+
+static void finish(struct selection *selection, struct sql_connection *connection)
+{
+    struct sql_statement *statement = &connection->statements[connection->count - 1];
     size_t count = selection->columns.size / sizeof(struct sql_column);
     uint16_t header = htobe16((uint16_t)count);
     memcpy(selection->fields.data, &header, sizeof header);
-    statement->parameters =
-        (struct bytes){ arena_copy(&connection->arena, buffer_bytes(&selection->fields)), selection->fields.size };
-    sql_set_columns(connection, statement, (const struct sql_column *)(void *)selection->columns.data, count);
+    statement->text = arena_copy(&connection->arena, buffer_bytes(&selection->text));
+    if (count) {
+        statement->parameters =
+            (struct bytes){ arena_copy(&connection->arena, buffer_bytes(&selection->fields)), selection->fields.size };
+        sql_set_columns(connection, statement, (const struct sql_column *)(void *)selection->columns.data, count);
+    }
+    buffer_free(&selection->text);
+    buffer_free(&selection->fields);
+    buffer_free(&selection->columns);
+}
+
+void sql_query_describe(struct sql_connection *connection, const char *query, const json_t *doc_id)
+{
+    struct selection selection = begin(connection, STATEMENT_PLAIN, NULL);
+    buffer_append_text(&selection.text, "SELECT *");
+    put_query(&selection, query, doc_id);
+    buffer_append_text(&selection.text, connection->dialect->describing);
+    finish(&selection, connection);
 }
 
 bool sql_query_select(struct sql_connection *connection, enum statement_kind kind, const char *query,
                       const struct result_plan *plan, const struct sql_range *range, struct error *err)
 {
-    if (!check_id(plan, range->after, err) || !check_id(plan, range->through, err))
+    if (!check_id(plan, range->after, err) || !check_id(plan, range->through, err) ||
+        !check_id(plan, range->exactly, err))
         return false;
     const struct sql_dialect *dialect = connection->dialect;
-    struct sql_statement *statement = sql_add(connection, kind, NULL);
-    struct selection selection = { plan, { dialect }, .arena = &connection->arena };
-    put_be16(&selection.fields, 0);
+    struct selection selection = begin(connection, kind, plan);
     for (size_t i = 0; i < plan->column_count; i++)
         put_column(&selection, &plan->columns[i], i ? ", " : "SELECT ", plan->columns[i].needs_cast ? "::text" : "");
-    buffer_printf(&selection.text, " FROM (%s\n) q", query);
+    put_query(&selection, query, range->doc_id);
     put_condition(&selection, range);
     for (size_t part = 0; part < plan->id_count; part++)
         put_column(&selection, id_column(&selection, part), part ? ", " : " ORDER BY ",
                    range->is_backwards ? " DESC" : "");
     if (range->limit)
         buffer_printf(&selection.text, "%s%zu%s", dialect->first_rows_before, range->limit, dialect->first_rows_after);
-
-    statement->text = arena_copy(&connection->arena, buffer_bytes(&selection.text));
-    if (selection.columns.size)
-        bind_parameters(&selection, connection, statement);
-    buffer_free(&selection.text);
-    buffer_free(&selection.fields);
-    buffer_free(&selection.columns);
+    finish(&selection, connection);
     return true;
+}
+
+void sql_query_whole(struct sql_connection *connection, const char *query, size_t page_rows, bool is_first_page)
+{
+    if (!page_rows) {
+        sql_add(connection, STATEMENT_STREAM, query);
+        return;
+    }
+    char *keeping = xformat("CREATE TEMPORARY TABLE wavegate_result"
+                            " (wavegate_row BIGINT AUTO_INCREMENT INVISIBLE PRIMARY KEY) AS %s",
+                            query);
+    char *paging = xformat("SET @wavegate_to = (SELECT MAX(wavegate_row) FROM (SELECT wavegate_row FROM wavegate_result"
+                           " WHERE wavegate_row > @wavegate_from ORDER BY wavegate_row LIMIT %zu) page)",
+                           page_rows);
+    const char *turning = is_first_page ? "SET @wavegate_from = 0" : "SET @wavegate_from = @wavegate_to";
+    sql_add_each(connection, (const char *[]){ is_first_page ? keeping : NULL, turning, paging }, 3);
+    sql_add(connection, STATEMENT_STREAM,
+            "SELECT * FROM wavegate_result"
+            " WHERE wavegate_row > @wavegate_from AND wavegate_row <= @wavegate_to ORDER BY wavegate_row");
+    free(keeping);
+    free(paging);
 }

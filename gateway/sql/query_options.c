@@ -57,12 +57,35 @@ static bool check_ids(const struct sql_query_options *options, const struct sect
            section_error(section, "processor", err, "failed_id needs id_field, by which rejects name their rows");
 }
 
+/* Takes away the quotes that other tools need around the id. Inside other text it could not be a parameter. */
+static bool check_failed_id_query(struct sql_query_options *options, const struct section *section, struct error *err)
+{
+    if (!options->failed_id_query)
+        return true;
+    char *query = sql_query_trim(options->failed_id_query, section_arena(section));
+    size_t size = strlen(DOC_ID);
+    options->failed_id_query = query;
+    if (!strstr(query, DOC_ID) || options->id_field.count != 1)
+        return section_error(section, "failed_id_query", err, "needs " DOC_ID ", and an id_field of one column");
+    bool is_in_text = false;
+    for (char *at = query; *at; at++) {
+        if (!is_in_text && (*at == '\'' || *at == '"') && strncmp(at + 1, DOC_ID, size) == 0 && at[1 + size] == *at &&
+            at[2 + size] != *at)
+            *at = at[1 + size] = ' ';
+        is_in_text ^= *at == '\'';
+        if (is_in_text && strncmp(at, DOC_ID, size) == 0)
+            return section_error(section, "failed_id_query", err,
+                                 DOC_ID " is a parameter, so it cannot stand inside other text; use CONCAT");
+    }
+    return true;
+}
+
 bool sql_query_options_check(void *untyped, const struct job_config *job, const struct section *section,
                              struct error *err)
 {
     struct sql_query_options *options = untyped;
     if (!sql_options_check(&options->sql, section, err) || !check_content(options, section, err) ||
-        !check_ids(options, section, err))
+        !check_ids(options, section, err) || !check_failed_id_query(options, section, err))
         return false;
     options->query = sql_query_trim(options->query, section_arena(section));
     if (!section_has(section, "poll_lag") && options->sql.driver == &sql_odbc_driver)

@@ -13,14 +13,15 @@ static const int64_t long_wait = 10 * SECOND;
 static void start_pass(struct sql_reader *reader);
 static void stream(struct sql_reader *reader);
 
-static const struct sql_query_options *options_of(const struct sql_reader *reader)
+static const char *query_of(const struct sql_reader *reader)
 {
-    return reader->source->options;
+    const struct sql_query_options *options = reader->options;
+    return reader->goal == GOAL_ONE && options->failed_id_query ? options->failed_id_query : options->query;
 }
 
 static bool is_polling(const struct sql_reader *reader)
 {
-    return reader->goal == GOAL_ALL && options_of(reader)->poll_interval;
+    return reader->goal == GOAL_ALL && reader->options->poll_interval;
 }
 
 static void disconnect(struct sql_reader *reader)
@@ -78,7 +79,7 @@ static void select_rows(struct sql_reader *reader, enum statement_kind kind, str
     struct error err;
     json_t *after = reader->last_id.size && !range.only_nulls ? sql_id_parse(buffer_bytes(&reader->last_id)) : NULL;
     range.after = after;
-    if (sql_query_select(reader->connection, kind, options_of(reader)->query, reader->plan, &range, &err))
+    if (sql_query_select(reader->connection, kind, query_of(reader), reader->plan, &range, &err))
         sql_run(reader->connection, done);
     else
         fail(reader, &err);
@@ -91,7 +92,7 @@ static bool make_plan(struct sql_reader *reader, const struct sql_result *result
         return true;
     struct error err;
     result_plan_free(reader->plan);
-    reader->plan = result_plan_new(options_of(reader), reader->source->job->source.schema, result, &err);
+    reader->plan = result_plan_new(reader->options, reader->source->job->source.schema, result, &err);
     if (!reader->plan)
         fail(reader, &err);
     return reader->plan != NULL;
@@ -99,7 +100,7 @@ static bool make_plan(struct sql_reader *reader, const struct sql_result *result
 
 static void end_pass(struct sql_reader *reader)
 {
-    const struct sql_query_options *options = options_of(reader);
+    const struct sql_query_options *options = reader->options;
     if (is_polling(reader)) {
         int64_t aged_at = horizon_next_time(&reader->horizon, options->poll_lag);
         after_delay(reader, MIN(reader->pass_started_at + options->poll_interval, aged_at) - loop_now(), start_pass);
@@ -121,8 +122,8 @@ static void on_stream_closed(void *owner, const struct sql_fault *fault)
 /* Whole fetches, for the room that the queue has. */
 static size_t rows_to_fetch(const struct sql_reader *reader)
 {
-    size_t limit = (size_t)options_of(reader)->internal_queue_size;
-    size_t fetch_size = (size_t)options_of(reader)->fetch_size;
+    size_t limit = (size_t)reader->options->internal_queue_size;
+    size_t fetch_size = (size_t)reader->options->fetch_size;
     size_t room = limit - MIN(limit, reader->queue.row_count);
     return MAX(room - room % fetch_size, fetch_size);
 }
@@ -132,7 +133,7 @@ static void on_fetched(void *owner, const struct sql_fault *fault);
 static void fetch_if_room(struct sql_reader *reader)
 {
     size_t share = reader->is_paused ? 2 : 1; /* a pause lasts until half the queue is free */
-    reader->is_paused = reader->queue.row_count * share >= (size_t)options_of(reader)->internal_queue_size ||
+    reader->is_paused = reader->queue.row_count * share >= (size_t)reader->options->internal_queue_size ||
                         reader->queue.size * share >= max_queue_size;
     if (reader->is_paused)
         return;
@@ -144,7 +145,7 @@ static void end_stream(struct sql_reader *reader)
 {
     if (reader->page_rows && reader->rows_in_page == reader->page_rows) {
         size_t fitting = MAX(1, reader->page_rows * max_queue_size / reader->size_of_page);
-        reader->page_rows = MIN(MIN(8 * reader->page_rows, fitting), (size_t)options_of(reader)->internal_queue_size);
+        reader->page_rows = MIN(MIN(8 * reader->page_rows, fitting), (size_t)reader->options->internal_queue_size);
         once_drained(reader, stream);
     } else if (reader->connection->dialect == &sql_postgres_dialect) {
         sql_add(reader->connection, STATEMENT_COMMIT, NULL);
@@ -160,7 +161,7 @@ static bool check_columns(struct sql_reader *reader)
     bool is_postgres = reader->connection->dialect == &sql_postgres_dialect;
     const struct sql_result *result = sql_result(reader->connection, is_postgres);
     if (!is_postgres)
-        return options_of(reader)->id_field.count || (reader->plan && reader->page_rows) || make_plan(reader, result);
+        return reader->options->id_field.count || (reader->plan && reader->page_rows) || make_plan(reader, result);
     if (reader->plan->fingerprint == sql_columns_fingerprint(result->columns, result->column_count))
         return true;
     struct error err;
@@ -186,20 +187,6 @@ static void on_fetched(void *owner, const struct sql_fault *fault)
     reader->on_news(reader->source);
 }
 
-/* Where a result comes whole, one without ids is kept by the server, to be read a page at a time. */
-static void add_query_without_ids(struct sql_reader *reader)
-{
-    struct sql_connection *connection = reader->connection;
-    const char *query = options_of(reader)->query;
-    char *keeping = xformat("CREATE TEMPORARY TABLE wavegate_result AS %s", query);
-    char *paging = xformat("HANDLER wavegate_result READ NEXT LIMIT %zu", reader->page_rows);
-    if (reader->page_rows && !reader->plan)
-        sql_add_each(connection, (const char *[]){ keeping, "HANDLER wavegate_result OPEN" }, 2);
-    sql_add(connection, STATEMENT_STREAM, reader->page_rows ? paging : query);
-    free(keeping);
-    free(paging);
-}
-
 static void stream(struct sql_reader *reader)
 {
     struct sql_connection *connection = reader->connection;
@@ -209,9 +196,9 @@ static void stream(struct sql_reader *reader)
     connection->fetch_rows = rows_to_fetch(reader);
     if (is_postgres) {
         sql_add(connection, STATEMENT_BEGIN, NULL);
-        sql_query_describe(connection, options_of(reader)->query);
-    } else if (!options_of(reader)->id_field.count) {
-        add_query_without_ids(reader);
+        sql_query_describe(connection, reader->options->query, NULL);
+    } else if (!reader->options->id_field.count) {
+        sql_query_whole(connection, reader->options->query, reader->page_rows, !reader->plan);
         sql_run(connection, on_fetched);
         return;
     }
@@ -222,13 +209,22 @@ static void stream(struct sql_reader *reader)
 
 /* Moving the horizon */
 
+static void on_described_again(void *owner, const struct sql_fault *fault)
+{
+    struct sql_reader *reader = owner;
+    if (succeeded(reader, fault) && make_plan(reader, sql_result(reader->connection, 0)))
+        stream(reader);
+}
+
+/* The rows up to it may have columns that were added since the pass began. */
 static void accept_candidate(struct sql_reader *reader)
 {
     json_decref(reader->horizon.safe);
     reader->horizon.safe = reader->candidate;
     reader->candidate = NULL;
     reader->has_warned = false;
-    stream(reader);
+    sql_query_describe(reader->connection, reader->options->query, NULL);
+    sql_run(reader->connection, on_described_again);
 }
 
 static void ask_for_transactions(struct sql_reader *reader);
@@ -278,8 +274,8 @@ static void on_sighted(void *owner, const struct sql_fault *fault)
         return;
     }
     if (result->row_count)
-        horizon_sight(&reader->horizon, sql_id_parse(buffer_bytes(&reader->plan->id)), options_of(reader)->poll_lag);
-    reader->candidate = horizon_take_aged(&reader->horizon, options_of(reader)->poll_lag);
+        horizon_sight(&reader->horizon, sql_id_parse(buffer_bytes(&reader->plan->id)), reader->options->poll_lag);
+    reader->candidate = horizon_take_aged(&reader->horizon, reader->options->poll_lag);
     reader->waiting_since = loop_now();
     if (!reader->candidate)
         end_pass(reader);
@@ -289,12 +285,48 @@ static void on_sighted(void *owner, const struct sql_fault *fault)
         accept_candidate(reader);
 }
 
+/* Fetching one row */
+
+static void on_one_fetched(void *owner, const struct sql_fault *fault)
+{
+    struct sql_reader *reader = owner;
+    if (!succeeded(reader, fault))
+        return;
+    struct sql_result *result = sql_result(reader->connection, 0);
+    if (result->row_count == 1)
+        row_queue_push(&reader->queue, result);
+    reader->has_ended = true;
+    reader->on_news(reader->source);
+}
+
+static void fetch_one(struct sql_reader *reader)
+{
+    struct sql_range range = { .limit = 2 };
+    *(reader->options->failed_id_query ? &range.doc_id : &range.exactly) = reader->through;
+    select_rows(reader, STATEMENT_PLAIN, range, on_one_fetched);
+}
+
+void sql_reader_fetch(struct sql_reader *reader, json_t *id)
+{
+    if (!reader->connection) {
+        sql_reader_start(reader, GOAL_ONE, NULL, id);
+        return;
+    }
+    json_decref(reader->through);
+    reader->through = json_incref(id);
+    reader->last_id.size = 0;
+    reader->has_ended = false;
+    fetch_one(reader);
+}
+
 /* Starting a pass */
 
 /* After a restart, what was safe before still is. */
 static void choose_rows(struct sql_reader *reader, bool is_first_pass)
 {
-    if (reader->goal == GOAL_LATEST || (is_polling(reader) && !(is_first_pass && reader->horizon.safe)))
+    if (reader->goal == GOAL_ONE)
+        fetch_one(reader);
+    else if (reader->goal == GOAL_LATEST || (is_polling(reader) && !(is_first_pass && reader->horizon.safe)))
         select_rows(reader, STATEMENT_PLAIN, (struct sql_range){ .is_backwards = true, .limit = 1 }, on_sighted);
     else
         stream(reader);
@@ -331,11 +363,11 @@ static void start_pass(struct sql_reader *reader)
 {
     struct sql_connection *connection = reader->connection;
     reader->pass_started_at = loop_now();
-    if (!options_of(reader)->id_field.count && connection->dialect != &sql_postgres_dialect) {
+    if (!reader->options->id_field.count && connection->dialect != &sql_postgres_dialect) {
         stream(reader);
         return;
     }
-    sql_query_describe(connection, options_of(reader)->query);
+    sql_query_describe(connection, query_of(reader), reader->goal == GOAL_ONE ? reader->through : NULL);
     sql_run(connection, on_described);
 }
 
@@ -344,7 +376,7 @@ static void on_connected(void *owner, const struct sql_fault *fault)
     struct sql_reader *reader = owner;
     if (!succeeded(reader, fault))
         return;
-    reader->page_rows = reader->connection->dialect->buffers_results ? (size_t)options_of(reader)->fetch_size : 0;
+    reader->page_rows = reader->connection->dialect->buffers_results ? (size_t)reader->options->fetch_size : 0;
     start_pass(reader);
 }
 
@@ -369,7 +401,7 @@ void sql_reader_start(struct sql_reader *reader, enum reader_goal goal, const js
         json_append(after, &reader->last_id);
     reader->has_ended = goal == GOAL_RANGE && !through;
     if (!reader->has_ended)
-        reader->connection = sql_connect(&options_of(reader)->sql, false, on_connected, reader);
+        reader->connection = sql_connect(&reader->options->sql, false, on_connected, reader);
 }
 
 static bool read_row(struct sql_reader *reader, struct batch *batch, struct error *err)
@@ -418,15 +450,16 @@ enum read_result sql_reader_read(struct sql_reader *reader, struct batch *batch,
 
 void sql_reader_report(const struct sql_reader *reader, json_t *counters)
 {
-    if (options_of(reader)->poll_interval && reader->heard_at)
+    if (reader->options->poll_interval && reader->heard_at)
         json_object_set_new(counters, "poll_age_seconds", json_real((double)(loop_now() - reader->heard_at) / SECOND));
     if (reader->has_warned)
         json_object_set_new(counters, "problem", json_string("new rows wait for an older transaction to end"));
 }
 
-void sql_reader_init(struct sql_reader *reader, struct source *source, void (*on_news)(struct source *source))
+void sql_reader_init(struct sql_reader *reader, struct source *source, const struct sql_query_options *options,
+                     void (*on_news)(struct source *source))
 {
-    *reader = (struct sql_reader){ source, on_news, .timer = timer_new(on_due, reader) };
+    *reader = (struct sql_reader){ source, options, on_news, .timer = timer_new(on_due, reader) };
 }
 
 void sql_reader_free(struct sql_reader *reader)

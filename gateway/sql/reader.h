@@ -13,10 +13,12 @@ enum reader_goal {
     GOAL_ALL,    /* the rows after an id, or all; with poll_interval, for ever */
     GOAL_RANGE,  /* only up to another id */
     GOAL_LATEST, /* only the row with the highest id */
+    GOAL_ONE,    /* see sql_reader_fetch */
 };
 
 struct sql_reader {
     struct source *source;
+    const struct sql_query_options *options;
     void (*on_news)(struct source *source); /* there are rows, or reading has ended or failed */
     struct sql_connection *connection;
     struct result_plan *plan;
@@ -43,12 +45,16 @@ struct sql_reader {
     int64_t pass_started_at, heard_at;
 };
 
-void sql_reader_init(struct sql_reader *reader, struct source *source, void (*on_news)(struct source *source));
+void sql_reader_init(struct sql_reader *reader, struct source *source, const struct sql_query_options *options,
+                     void (*on_news)(struct source *source));
 void sql_reader_free(struct sql_reader *reader);
 
 /* Drops what is queued and connects anew. `after` may be NULL; `through` is for GOAL_RANGE. */
 void sql_reader_start(struct sql_reader *reader, enum reader_goal goal, const json_t *after, json_t *through);
 void sql_reader_stop(struct sql_reader *reader);
+
+/* Instead, or after the last such has ended: reads the row with that id, or none unless there is exactly one. */
+void sql_reader_fetch(struct sql_reader *reader, json_t *id);
 
 /* Adds at most `max_rows` to the batch, or fewer if it fills. The rows that came before a failure come first. */
 enum read_result sql_reader_read(struct sql_reader *reader, struct batch *batch, size_t max_rows, struct error *err);

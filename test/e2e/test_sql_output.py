@@ -216,7 +216,7 @@ def test_check_refuses_deletes_for_an_output_without_a_key(sqlite, gateway):
 
 
 def test_two_outputs_share_a_sqlite_file(sqlite, gateway, load):
-    even = sqlite.options(table="even", auto_create=True, constraint="id % 2 = 0")
+    even = sqlite.options(table="even", auto_create=True, constraint="Mod(id, 2) = 0")
     odd = sqlite.options(table="odd", auto_create=True, otherwise=True)
 
     assert load(PEOPLE, people(*((number, "a") for number in range(20_000))), even, odd) == 0
@@ -314,7 +314,7 @@ def test_nothing_is_committed_until_its_reject_is_durable(sqlite, gateway, follo
     send = follow(sqlite.options(table="t"), reject_file_path=blocked)
 
     send(*people((13, "a"), (1, "a")))
-    gateway.wait_for_log("rejects.jsonl.*trying again")
+    gateway.wait_for_log("cannot write the reject file")
     assert sqlite.numbers("SELECT id FROM t") == []
     blocked.rmdir()
 
@@ -323,7 +323,7 @@ def test_nothing_is_committed_until_its_reject_is_durable(sqlite, gateway, follo
 
 
 @pytest.mark.parametrize("server", ["postgres", "mariadb"])
-def test_a_commit_whose_reply_is_lost_is_looked_up(request, server, closing, gateway, follow):
+def test_a_commit_whose_reply_is_lost_is_looked_up(request, server, gateway, closing, follow):
     database = request.getfixturevalue(server)
     proxy = closing(SqlProxy(database.address))
     send = follow(database.options(proxy.address, auto_create=True))

@@ -203,7 +203,7 @@ def test_a_poller_follows_new_columns(database, gateway):
 
 
 @pytest.mark.parametrize("server", ["postgres", "mariadb"])
-def test_a_silent_connection_meets_its_deadline(request, server, closing, gateway):
+def test_a_silent_connection_meets_its_deadline(request, server, gateway, closing):
     database = request.getfixturevalue(server)
     database.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
     proxy = closing(SqlProxy(database.address))
@@ -293,3 +293,44 @@ def test_large_content_is_staged_until_it_is_committed(postgres, gateway, docume
     assert postgres.numbers("SELECT length(body) FROM docs") == [15 * MIB] * 4
     assert not list((tmp_path / "staging").glob("*/*"))
     assert SANITIZED or gateway.peak_memory() < 64 * MIB
+
+
+@pytest.mark.parametrize(
+    "query",
+    [None, "SELECT * FROM t WHERE id = '${DOC_ID}'", "SELECT * FROM t WHERE id = ${DOC_ID} AND id >= ${DOC_ID};"],
+    ids=["default", "quoted", "bare"],
+)
+def test_failed_id_fetches_rejected_rows_again_for_the_output_that_refused_them(database, gateway, query):
+    database.run("""CREATE TABLE t (id varchar(20), n int); CREATE TABLE strict (id text, n int CHECK (n > 0));
+        INSERT INTO t VALUES ('good', 1), ('x'' OR ''1''=''1', -1), ('still bad', -1), ('gone', -1)""")
+    source = database.options(query="SELECT * FROM t", id_field="id", **({"failed_id_query": query} if query else {}))
+    outputs = {"strict": database.options(table="strict"), **TO_FILE}
+    gateway.configure_job(source, outputs)
+    assert gateway.run() == 0
+    database.run("""UPDATE t SET n = 2 WHERE id LIKE 'x%'; DELETE FROM t WHERE id = 'gone';
+        INSERT INTO t VALUES ('zebra', 3)""")
+
+    gateway.configure_job({**source, "processor": "failed_id"}, outputs)
+    assert gateway.run() == 0
+    assert gateway.run() == 0
+
+    assert database.run("SELECT * FROM strict ORDER BY n") == [["good", "1"], ["x' OR '1'='1", "2"]]
+    assert len(landed(gateway)) == 4
+    listed = map(json.loads, gateway.command("rejects", "list", gateway.config, "main", "--json").stdout.splitlines())
+    assert sorted(reject["id"] for reject in listed if not reject["replayed"]) == ["gone", "still bad"]
+
+    gateway.configure_job(source, outputs)
+    assert gateway.run() == 0
+    assert database.numbers("SELECT n FROM strict ORDER BY n") == [1, 2, 3]
+
+
+def test_failed_id_fetches_content_that_has_arrived_since(gateway, documents, tmp_path):
+    source = documents("late", failed_id_query="SELECT * FROM t WHERE id + 0 = ${DOC_ID}")
+    gateway.configure_job(source, TO_FILE)
+    assert gateway.run() == 0
+    (tmp_path / "in/late").write_text("abc")
+
+    gateway.configure_job({**source, "processor": "failed_id"}, TO_FILE)
+
+    assert gateway.run() == 0
+    assert landed(gateway) == [{"id": 0, "path": "late", "content": "YWJj"}]
