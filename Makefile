@@ -38,6 +38,7 @@ SEED    ?= $(shell date +%s)
 PREFIX ?= /usr/local
 SHARE   = $(DESTDIR)$(PREFIX)/share
 UNITS  ?= $(PREFIX)/lib/systemd/system
+MANUAL  = $(wildcard *.md) $(shell find docs conf -name wavegate-state -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
 .PHONY: all install deb bench docs demo test unit e2e crash lint tidy format clean
@@ -83,7 +84,7 @@ install: all $(addprefix $(BUILD)/generated/,man bash zsh)
 	install -Dm644 $(BUILD)/generated/man $(SHARE)/man/man1/wavegate.1
 	install -Dm644 $(BUILD)/generated/bash $(SHARE)/bash-completion/completions/wavegate
 	install -Dm644 $(BUILD)/generated/zsh $(SHARE)/zsh/$(ZSH_FOLDER)/_wavegate
-	for file in $(wildcard *.md docs/* conf/*); do install -Dm644 $$file $(SHARE)/doc/wavegate/$$file || exit; done
+	for file in $(MANUAL); do install -Dm644 $$file $(SHARE)/doc/wavegate/$$file || exit; done
 	install -Dm644 conf/wavegate.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/wavegate.conf
 	sed 's|=/usr/bin/|=$(PREFIX)/bin/|' conf/wavegate.service >$(BUILD)/generated/unit
 	install -Dm644 $(BUILD)/generated/unit $(DESTDIR)$(UNITS)/wavegate.service
