@@ -118,7 +118,7 @@ static bool adopt_metadata(struct avro_unwrapper *self, const struct metadata *m
 static enum stream_result read_header(struct avro_unwrapper *self, struct bytes *bytes, struct error *err)
 {
     if (memcmp(bytes->data, MAGIC, MIN(bytes->size, strlen(MAGIC))) != 0) {
-        error_set(err, "expected an Avro container file, which starts with \"Obj\", found %s", excerpt_of(*bytes).text);
+        error_set(err, "expected an Avro container file, which starts with \"Obj\" and the byte 1");
         return STREAM_FAILED;
     }
     struct avro_input input = { bytes->data + bytes->size, err };

@@ -126,6 +126,9 @@ static void plan_shape(struct row_plan *plan, const struct file_output_options *
     buffer_append_text(text, format->name);
     if (options->separator)
         buffer_printf(text, " separated by '%s'", options->separator);
+    if (format == &format_avro)
+        buffer_printf(text, " (codec %s, times in %s)", avro_codec_names[options->avro.codec],
+                      avro_time_unit_names[options->avro.time_unit]);
     if (plan->layout.header.size)
         buffer_append_text(text, " with a header");
     for (uint32_t i = 0; format != &format_json && i < tuple->count; i++) {

@@ -175,8 +175,8 @@ static enum registry_outcome judge_refusal(long status, const json_t *json, stru
             cause.text);
     else if (status == 401 || status == 403)
         error_set(err, "%s; check schema_registry.user_name and password, and that user's rights", cause.text);
-    else if (!code)
-        error_set(err, "%s, which is not a registry's answer; check schema_registry.url", cause.text);
+    else if (!code || status == 404)
+        error_set(err, "%s; check schema_registry.url", cause.text);
     return REGISTRY_FAILED;
 }
 

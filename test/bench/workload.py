@@ -31,6 +31,7 @@ class Workload:
         self.shape = shape
         self.count = count
         self.folder = folder
+        self.sample_step = max(1, count // SAMPLE_SIZE)
         self._type = parse_type(shape.schema)
         random = Random(1)
         made = ({"id": number, **shape.make_row(number, random)} for number in range(min(count, shape.distinct_rows)))
@@ -88,10 +89,10 @@ class Workload:
 
     def check_json(self, file: Path) -> None:
         """Checks the number of lines, and the values of a sample. Then deletes the file."""
-        found, step = 0, max(1, self.count // SAMPLE_SIZE)
+        found = 0
         with file.open("rb") as lines:
             for found, line in enumerate(lines, 1):
-                if found % step == 0 and (row := json.loads(line)) != self._rows[row["id"]]:
+                if found % self.sample_step == 0 and (row := json.loads(line)) != self._rows[row["id"]]:
                     raise WrongOutput(f"expected {self._rows[row['id']]}, found {row}")
         file.unlink()
         if found != self.count:

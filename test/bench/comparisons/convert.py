@@ -13,7 +13,7 @@ from bench.workload import Workload, WrongOutput
 from support.gateway import BUILD
 from support.kafka import Kafka
 
-FORMATS = ["json", "csv", "spl_bin", "spl_csv", "spl_txt", "hive_text"]
+FORMATS = ["json", "csv", "avro", "spl_bin", "spl_csv", "spl_txt", "hive_text"]
 # These have one column and no schema to give, so they carry the rows' JSON text.
 UNTYPED = {"line": [], "block": ["--block-size", "200"]}
 

@@ -14,11 +14,11 @@ from support.kafka import Kafka, Topic
 SHAPES = [shape for shape in shapes.SHAPES if not shape.key]
 
 
-def wavegate(workload: Workload, topic: Topic) -> Cost:
+def wavegate(workload: Workload, topic: Topic, **options: str) -> Cost:
     shape, file = workload.shape, workload.folder / "received.bin"
     waves = {"mark_end_of_wave": "record_count", "record_count": shape.window} if shape.marked else {}
     with streams_operator(drain, file) as link:
-        source = topic.options(schema=shape.schema, stop_at_end=True)
+        source = topic.options(schema=shape.schema, stop_at_end=True, **options)
         output = {**link, "schema": shape.schema, "send_window_punctuations": shape.marked}
         cost = measure_job(workload.folder, source, output, **waves)
     workload.check_bin(file)

@@ -34,10 +34,10 @@ def link_for(workload: Workload) -> tuple[Callable[[socket.socket, Path], None],
     return feed, workload.bin_file, {}
 
 
-def wavegate(workload: Workload, topic: Topic) -> Cost:
+def wavegate(workload: Workload, topic: Topic, **options: str) -> Cost:
     shape = workload.shape
     waves = {"mark_end_of_wave": "window_punctuations"} if shape.marked else {}
-    output = topic.options(key=shape.key) if shape.key else topic.options()
+    output = topic.options(key=shape.key) if shape.key else topic.options(**options)
     move, file, options = link_for(workload)
     with streams_operator(move, file) as link:
         return measure_job(workload.folder, {**link, **options, "schema": shape.schema}, output, **waves)
