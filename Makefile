@@ -38,7 +38,7 @@ SEED    ?= $(shell date +%s)
 PREFIX ?= /usr/local
 SHARE   = $(DESTDIR)$(PREFIX)/share
 UNITS  ?= $(PREFIX)/lib/systemd/system
-MANUAL  = $(wildcard *.md) $(shell find docs conf -name wavegate-state -prune -o -type f -print)
+MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
 .PHONY: all install deb bench docs demo test unit e2e crash lint tidy format clean

@@ -4,11 +4,14 @@
 #include <event2/event.h>
 #include <expat.h>
 #include <jansson.h>
+#include <libpq-fe.h>
 #include <librdkafka/rdkafka.h>
 #include <openssl/crypto.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <yaml.h>
 #include <zlib.h>
+#include <zstd.h>
 
 #include "gateway/commands/command.h"
 #include "gateway/core/spelling.h"
@@ -44,6 +47,9 @@ static void print_versions(void)
     printf("expat %d.%d.%d\n", expat.major, expat.minor, expat.micro);
     printf("OpenSSL %s\n", OpenSSL_version(OPENSSL_VERSION_STRING));
     printf("libcurl %s\n", curl_version_info(CURLVERSION_NOW)->version);
+    printf("libpq %d.%d\n", PQlibVersion() / 10000, PQlibVersion() % 10000);
+    printf("SQLite %s\n", sqlite3_libversion());
+    printf("zstd %s\n", ZSTD_versionString());
     printf("zlib %s\n", zlibVersion());
     printf("bzip2 %.*s\n", (int)strcspn(BZ2_bzlibVersion(), ","), BZ2_bzlibVersion());
 }

@@ -7,7 +7,7 @@
 #define API_PREFIX "/webhdfs/v1"
 
 static const struct option_spec kerberos_specs[] = {
-    { "keytab", OPTION_PATH, offsetof(struct hdfs_kerberos_options, keytab),
+    { "keytab", OPTION_PATH, offsetof(struct hdfs_kerberos_options, keytab), .names_file = true,
       .help = "The keytab. It is read again whenever a ticket is renewed." },
     { "principal", OPTION_TEXT, offsetof(struct hdfs_kerberos_options, principal),
       .help = "Who to log in as. The default is the keytab's first principal." },

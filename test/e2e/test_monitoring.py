@@ -154,9 +154,11 @@ def test_no_secret_reaches_the_log_the_status_or_the_web(gateway, admin, kafka):
     gateway.environment["SECRET"] = MARKER
     name_server = {"host": HOST, "port": free_port(), "user_name": "u", "password": "${env:SECRET}"}
     source = {"type": "streams", "connection_name": "trades", "name_server": name_server}
-    outputs = {"out": kafka.topic().options()}
+    url = f"postgresql://u:${{env:SECRET}}@{HOST}:{free_port()}/db"
+    outputs = {"table": {"type": "sql", "url": url, "table": "t"}, "out": kafka.topic().options()}
     admin.start(source, outputs, top={"log_level": "debug"})
     gateway.wait_for_status(lambda job: "onnect" in job["source"].get("problem", "").partition(": ")[2])
+    gateway.wait_for_status(lambda job: "last_error" in job["outputs"][0])
     outputs["out"]["properties"] = {"linger.ms": "${env:SECRET}"}
     admin.configure(source, outputs, top={"log_level": "debug"})
     refusal = gateway.reload()

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from services.ports import HOST, free_port
+from support.databases import SqliteDatabase
 from support.feeds import NUMBERED, numbered
 from support.gateway import JOB, SANITIZED
 from support.streams import WINDOW
@@ -372,3 +373,19 @@ def test_a_streams_output_that_is_slow_in_mid_wave_gets_no_row_twice(gateway, tc
     sender.send([rows[100], rows[0], WINDOW])
     assert receiver.wait_for_rows(201) == [*rows, rows[0]]
     assert len(receiver.connections) == 1
+
+
+def test_a_polling_query_and_a_table_go_on_from_their_positions(gateway):
+    source, target = SqliteDatabase(gateway.folder / "from.db"), SqliteDatabase(gateway.folder / "to.db")
+    source.run("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2);")
+    target.run("CREATE TABLE t (id INTEGER);")
+    query = source.options(query="SELECT id FROM t", id_field="id", poll_interval="20ms")
+    gateway.configure_job(query, {"out": target.options(table="t")})
+    gateway.start()
+    target.wait_for_count("t", 2)
+
+    gateway.configure_job(query, {"out": target.options(table="t", constraint="id > 3")})
+    assert reloaded(gateway) == {JOB: "changed"}
+    source.run("INSERT INTO t VALUES (3), (4);")
+    target.wait_for_count("t", 3)
+    assert target.numbers("SELECT id FROM t ORDER BY id") == [1, 2, 4]
