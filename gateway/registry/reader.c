@@ -132,11 +132,19 @@ static void decode(const struct version *version, struct bytes raw, struct arena
         row_set_bad(row, arena, &err);
 }
 
-static void decode_held(struct registry_reader *self, struct batch *batch)
+static void use_version(struct registry_reader *self, const struct version *version, struct batch *batch)
+{
+    if (version && version->decoder)
+        source_use_decoder_within(self->source, batch, version->decoder, version->row_schema);
+    else
+        batch_set_decoder(batch, NULL);
+}
+
+static void decode_held(const struct version *version, struct batch *batch)
 {
     struct row *row = batch->rows;
     const struct value *metadata = row->values;
-    decode(self->current, row->raw, &batch->arena, row);
+    decode(version, row->raw, &batch->arena, row);
     if (row->kind != ROW_DATA || !metadata)
         return;
     size_t own = batch->decoder->schema->tuple->count, all = batch->schema->tuple->count;
@@ -144,6 +152,16 @@ static void decode_held(struct registry_reader *self, struct batch *batch)
     memcpy(values, row->values, own * sizeof *values);
     memcpy(values + own, metadata, (all - own) * sizeof *values);
     row->values = values;
+}
+
+static void release_held(struct registry_reader *self, struct batch *batch)
+{
+    struct batch empty = *batch;
+    *batch = self->held;
+    self->held = empty;
+    batch_reset(&self->held);
+    use_version(self, self->current, batch);
+    decode_held(self->current, batch);
 }
 
 /* The result is that of registry_reader_begin. */
@@ -167,25 +185,16 @@ static enum read_result turn_to(struct registry_reader *self, uint32_t id, struc
 
 enum read_result registry_reader_begin(struct registry_reader *reader, struct batch *batch, struct error *err)
 {
-    bool is_holding = reader->held.count > 0;
-    if (is_holding) {
-        enum read_result result = turn_to(reader, avro_prefix_number(reader->held.rows[0].raw.data), err);
-        if (result != READ_ROWS)
-            return result;
-        struct batch empty = *batch;
-        *batch = reader->held;
-        reader->held = empty;
-        batch_reset(&reader->held);
-    } else if (reader->current && reader->current->expires_at <= loop_now()) {
-        reader->current = NULL;
+    if (!reader->held.count) {
+        if (reader->current && reader->current->expires_at <= loop_now())
+            reader->current = NULL;
+        use_version(reader, reader->current, batch);
+        return READ_ROWS;
     }
-    if (reader->current && reader->current->decoder)
-        source_use_decoder_within(reader->source, batch, reader->current->decoder, reader->current->row_schema);
-    else
-        batch_set_decoder(batch, NULL);
-    if (is_holding)
-        decode_held(reader, batch);
-    return READ_ROWS;
+    enum read_result result = turn_to(reader, avro_prefix_number(reader->held.rows[0].raw.data), err);
+    if (result == READ_ROWS)
+        release_held(reader, batch);
+    return result;
 }
 
 /* Why the message names no schema by id, or NULL. */

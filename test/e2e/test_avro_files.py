@@ -101,6 +101,15 @@ def test_a_source_goes_on_where_it_stood_as_blocks_and_files_are_added(gateway):
     assert rows_in(out) == numbered(1, 30_006)
 
 
+def test_a_source_passes_files_without_rows_and_stops_at_one_that_is_not_avro(gateway):
+    for name, data in {"a": b"", "b": container(IDS, []), "c": container(IDS, numbered(1, 2)), "d": b"{}"}.items():
+        (gateway.folder / f"{name}.in").write_bytes(data)
+    gateway.configure_job(avro_source("*.in"), {"out": to_file("out", format="avro")})
+    assert gateway.run() == 1
+    assert "d.in: expected an Avro container file" in gateway.log
+    assert read((gateway.folder / "out").read_bytes()) == numbered(1, 2)
+
+
 def test_a_source_resumes_inside_a_block(gateway):
     (gateway.folder / "in").write_bytes(container(IDS, numbered(1, 100), codec="snappy"))
     waves = {"mark_end_of_wave": "record_count", "record_count": 10}

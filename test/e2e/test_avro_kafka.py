@@ -11,6 +11,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from services.ports import HOST, free_port
 from support import avro
 from support.feeds import NUMBERED, numbered
+from support.kafka import WAVE_HEADER
 from support.local_files import as_lines, from_file, rows_in, to_file
 from support.registry import Registry, refusal
 from support.waiting import PATIENCE, wait_until
@@ -217,6 +218,37 @@ def test_an_outage_pauses_and_rejects_nothing(gateway, registry, topic, side):
     rows = rows_in(gateway.folder / "out") if side == "source" else deserialized(registry, topic, 3000)
     assert rows == numbered(1, 3000)
     assert gateway.rejects() == []
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_version_that_comes_in_an_outage_survives_a_kill(gateway, kafka, registry, topic, shared):
+    old, new, out = registry.add("a", IDS), registry.add("a", NOTED), kafka.topic()
+    properties = {"session.timeout.ms": 6000} if shared else {}
+    source = topic.options(schema_registry=registry.url, shared=shared, group=topic.name, properties=properties)
+    gateway.configure_job(source, {"out": out.options()}, select=["id"])
+    produce(topic, [framed(old, b"\2")])
+    gateway.start()
+    out.wait_for_rows(1)
+    registry.outage = refusal(503, "Unavailable")
+    produce(topic, [framed(old, b"\4"), framed(new, b"\0\6"), framed(old, b"\x08")])
+    gateway.wait_for_log("cannot get schema 2")
+    assert out.wait_for_rows(2) == numbered(1, 2)
+    gateway.kill()
+    registry.outage = None
+    gateway.start()
+    assert out.wait_for_rows(4) == numbered(1, 4)
+    assert gateway.rejects() == []
+
+
+def test_a_message_that_changes_the_version_can_end_a_wave(gateway, kafka, registry, topic):
+    old, new, out = registry.add("a", IDS), registry.add("a", NOTED), kafka.topic()
+    produce(topic, [framed(old, b"\2")])
+    produce(topic, [framed(new, b"\0\4")], headers={WAVE_HEADER: "1"})
+    produce(topic, [framed(old, b"\6")])
+    source = topic.options(schema_registry=registry.url, stop_at_end=True)
+    gateway.configure_job(source, {"out": out.options()}, mark_end_of_wave="window_punctuations")
+    assert gateway.run() == 0
+    assert [message.ends_wave for message in out.wait_for_messages(3)] == [False, True, True]
 
 
 def test_a_wrong_url_fails_the_job_and_rejects_nothing(gateway, registry, topic):

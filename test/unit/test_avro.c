@@ -20,7 +20,8 @@ static const char *requoted(const char *text)
 static struct row decoded(struct decoder *decoder, struct bytes datum, struct arena *arena)
 {
     char *message = arena_calloc(arena, AVRO_PREFIX_SIZE + datum.size, 1);
-    memcpy(message + AVRO_PREFIX_SIZE, datum.data, datum.size);
+    if (datum.size)
+        memcpy(message + AVRO_PREFIX_SIZE, datum.data, datum.size);
     struct row row;
     struct error err;
     struct bytes input = { message, AVRO_PREFIX_SIZE + datum.size };
