@@ -41,7 +41,7 @@ UNITS  ?= $(PREFIX)/lib/systemd/system
 MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
-.PHONY: all install deb bench docs demo test unit e2e crash lint tidy format clean
+.PHONY: all install deb bench docs demo test unit e2e crash sql-memory lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -115,6 +115,10 @@ crash:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory -j$(CORES) all
 	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 test/e2e/test_crash.py
+
+# Ten million rows from table to table on each SQL driver, which must fit in 64 MiB.
+sql-memory: all
+	SQL_MEMORY_ROWS=10000000 $(PYTEST) --timeout 0 -rP test/e2e/test_sql_source.py -k bounded_memory
 
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:

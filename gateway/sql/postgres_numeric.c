@@ -32,7 +32,7 @@ bool postgres_numeric_write(const struct decimal *decimal, struct buffer *out, s
     int last_weight = (int)floor_divide(decimal->exponent, BASE_DIGITS);
     uint64_t padding = powers_of_ten[decimal->exponent - last_weight * BASE_DIGITS];
     int16_t groups[MAX_GROUPS] = { (int16_t)(decimal->coefficient % (BASE / padding) * padding) };
-    int count = 1;
+    int count = decimal->coefficient != 0;
     for (unsigned __int128 rest = decimal->coefficient / (BASE / padding); rest; rest /= BASE)
         groups[count++] = (int16_t)(rest % BASE);
     put_header(out, count, last_weight + count - 1, decimal->negative ? NEGATIVE : POSITIVE,

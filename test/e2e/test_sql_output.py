@@ -76,7 +76,9 @@ def test_every_type_goes_to_a_table_and_back_unchanged(database, gateway, new_ga
     assert load(EVERY_TYPE, rows, database.options(auto_create=True, **key)) == 0
 
     hexadecimal = "upper(encode(bytes, 'hex'))" if database.kind == "postgres" else "hex(bytes)"
-    columns = f"ts, moment, i64, u64, d32, d128, money, big, day, clock, short, u, {hexadecimal}, colour, l, m, nested_a"
+    columns = (
+        f"ts, moment, i64, u64, d32, d128, money, big, day, clock, short, u, {hexadecimal}, colour, l, m, nested_a"
+    )
     assert "|".join(database.run(f"SELECT {columns}, maybe_a, s FROM main WHERE id = 1")[0]) == (
         f"{AS_THE_CLIENT_SHOWS[database.kind]}|{-(2**63)}|{2**64 - 1}|1.50|1234567890123456789012.5|-9999999999.99|"
         f'0.123456789012345678|1000-01-01|23:59:59.999999|007|日本|00FF275C|green|[1,2]|{{"k":1e-05}}|1|NULL|{EXTREMES["s"]}'
@@ -111,7 +113,9 @@ def test_postgres_takes_its_own_types(postgres, gateway, load):
         CREATE TABLE slow (id int, m mood, i inet, unfilled int)""")
     row = {"id": 1, "u": "123e4567-e89b-12d3-a456-426614174000", "j": {"a": 1}, "a": [1, None], "m": "glad"}
     row |= {"i": "10.0.0.1", "t": "2024-03-01T00:00:00.9Z"}
-    schema = "tuple<int64 id, rstring u, map<rstring,int8> j, list<optional<int64>> a, rstring m, rstring i, timestamp t>"
+    schema = (
+        "tuple<int64 id, rstring u, map<rstring,int8> j, list<optional<int64>> a, rstring m, rstring i, timestamp t>"
+    )
 
     rows = [row, {**row, "id": 2, "u": "x", "m": "sad"}]
     assert load(schema, rows, postgres.options(table="quick"), postgres.options(table="slow")) == 0
@@ -202,7 +206,11 @@ def test_tombstones_delete_in_their_turn(database, gateway, kafka):
 
     assert database.run("SELECT * FROM main") == [["1", "c"]]
     assert sorted(reject["text"] for reject in gateway.rejects()) == ["null", "one", "{}"]
-    assert [message.key for message in copy.wait_for_messages(6) if message.value is None] == [b"1", b'{"id":2}', b"one"]
+    assert [message.key for message in copy.wait_for_messages(6) if message.value is None] == [
+        b"1",
+        b'{"id":2}',
+        b"one",
+    ]
 
 
 def test_check_refuses_deletes_for_an_output_without_a_key(sqlite, gateway):

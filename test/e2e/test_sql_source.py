@@ -44,7 +44,7 @@ def test_the_columns_give_the_schema(database, gateway):
         {"id": 1, "a b": "é", "price": "1.25", "ratio": 0.1, "at": "2024-03-01T13:05:09.25", "next": 2},
         {"id": 2, "a b": None, "price": None, "ratio": None, "at": None, "next": 3},
     ]
-    assert 'the query gives tuple<int64 id' in gateway.command("check", gateway.config, "--connect").stdout
+    assert "the query gives tuple<int64 id" in gateway.command("check", gateway.config, "--connect").stdout
 
 
 def test_decimals_keep_their_digits_from_table_to_kafka_to_table(postgres, new_gateway, kafka):
@@ -108,7 +108,9 @@ def test_a_query_without_ids_is_read_whole_and_in_its_order_by_each_run(database
 
 
 def test_a_query_without_ids_that_fails_midway_delivers_nothing(postgres, gateway):
-    gateway.configure_job(postgres.options(query=f"SELECT 1 / (50000 - n) AS id FROM {postgres.series(60000)}"), TO_FILE)
+    gateway.configure_job(
+        postgres.options(query=f"SELECT 1 / (50000 - n) AS id FROM {postgres.series(60000)}"), TO_FILE
+    )
 
     assert gateway.run() == 1
 
@@ -233,7 +235,7 @@ def test_a_large_result_streams_from_table_to_table_in_bounded_memory(database, 
     gateway.start()
     assert gateway.wait(timeout=900) == 0
 
-    print(f"peak memory: {gateway.peak_memory() / MIB:.1f} MiB")
+    print(f"{database.kind}, peak memory: {gateway.peak_memory() / MIB:.1f} MiB")
     assert database.run("SELECT count(*), sum(id) FROM main") == [[str(MANY_ROWS), str(sum(range(MANY_ROWS + 1)))]]
     assert SANITIZED or gateway.peak_memory() < 64 * MIB
 

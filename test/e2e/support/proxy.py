@@ -168,9 +168,7 @@ class SqlProxy(Proxy):
 class KafkaProxy(Proxy):
     """Advertises itself as the broker, so clients that start at `address` stay on it."""
 
-    def _forward_requests(
-        self, client: socket.socket, broker: socket.socket, awaited: Awaited
-    ) -> None:
+    def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None:
         with _closing(client, broker):
             while True:
                 frame = _receive_frame(client)
@@ -183,9 +181,7 @@ class KafkaProxy(Proxy):
                 self._flowing.wait()
                 broker.sendall(frame)
 
-    def _forward_replies(
-        self, broker: socket.socket, client: socket.socket, awaited: Awaited
-    ) -> None:
+    def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None:
         with _closing(client, broker):
             while True:
                 frame = _receive_frame(broker)
