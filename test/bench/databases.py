@@ -6,15 +6,28 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from random import Random
 from typing import Any
 
+from bench import shapes
 from bench.measure import Cost, measure, measure_job
 from bench.workload import SAMPLE_SIZE, Workload, WrongOutput
 from services.databases import MariaDb, Postgres
 from support.databases import Database, MariaDbDatabase, PostgresDatabase
 
 TABLE = "trades"
+
+
+def trade_in_microseconds(number: int, random: Random) -> shapes.Row:
+    """So that it comes back from a table as it was."""
+    row = shapes.trade(number, random)
+    seconds, nanos, machine = row["ts"]
+    return {**row, "ts": (seconds, nanos - nanos % 1000, machine)}
+
+
+TRADES = replace(shapes.TRADES, make_row=trade_in_microseconds)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@ r"""Kafka JSON to a PostgreSQL table, beside kcat writing the messages to a file
 import contextlib
 from collections.abc import Iterator
 
-from bench import databases, shapes
+from bench import databases
 from bench.comparisons import Contenders
 from bench.comparisons.kafka_to_streams import kcat
 from bench.endpoints import kcat_producer, new_topic
@@ -12,7 +12,7 @@ from bench.workload import Workload
 from services.processes import run
 from support.kafka import Kafka
 
-SHAPES = [shapes.TRADES]
+SHAPES = [databases.TRADES]
 
 
 @contextlib.contextmanager

@@ -3,14 +3,14 @@ r"""A PostgreSQL table to Kafka JSON in the order of its key, beside psql's \cop
 import contextlib
 from collections.abc import Iterator
 
-from bench import databases, shapes
+from bench import databases
 from bench.comparisons import Contenders
 from bench.endpoints import check_topic, new_topic
 from bench.measure import Cost, measure_job
 from bench.workload import Workload, WrongOutput
 from support.kafka import Kafka
 
-SHAPES = [shapes.TRADES]
+SHAPES = [databases.TRADES]
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench import databases, shapes
+from bench import databases
 from bench.comparisons import Contenders
 from bench.endpoints import kcat_producer, new_topic
 from bench.measure import Cost, measure_job
@@ -14,7 +14,7 @@ from services.processes import run
 from support.databases import Database, SqliteDatabase
 from support.kafka import Kafka
 
-SHAPES = [replace(shapes.TRADES, rows=500_000)]
+SHAPES = [replace(databases.TRADES, rows=500_000)]
 
 
 def read_back(database: Database, workload: Workload) -> Cost:
