@@ -436,7 +436,7 @@ enum read_result sql_reader_read(struct sql_reader *reader, struct batch *batch,
         }
     }
     if (!reader->queue.row_count)
-        row_queue_free(&reader->queue);
+        row_queue_clear(&reader->queue);
     if (reader->is_paused)
         fetch_if_room(reader);
     else if (reader->when_drained)

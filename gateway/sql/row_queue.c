@@ -16,14 +16,18 @@ void row_queue_push(struct row_queue *queue, struct sql_result *result)
     queue->tail = block;
     queue->row_count += result->row_count;
     queue->size += result->rows.size;
-    result->rows = (struct buffer){ 0 };
+    result->rows = queue->spare;
+    queue->spare = (struct buffer){ 0 };
 }
 
 static void drop_head(struct row_queue *queue)
 {
     struct row_block *head = queue->head;
     queue->head = head->next;
-    buffer_free(&head->rows);
+    if (!queue->spare.data && head->rows.capacity <= 4 * SQL_FETCH_BYTES)
+        queue->spare = (struct buffer){ head->rows.data, 0, head->rows.capacity };
+    else
+        buffer_free(&head->rows);
     free(head);
 }
 
@@ -37,9 +41,15 @@ struct bytes row_queue_pop(struct row_queue *queue)
     return row;
 }
 
-void row_queue_free(struct row_queue *queue)
+void row_queue_clear(struct row_queue *queue)
 {
     while (queue->head)
         drop_head(queue);
-    *queue = (struct row_queue){ 0 };
+    queue->row_count = queue->size = 0;
+}
+
+void row_queue_free(struct row_queue *queue)
+{
+    row_queue_clear(queue);
+    buffer_free(&queue->spare);
 }

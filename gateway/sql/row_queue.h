@@ -8,6 +8,7 @@ struct row_queue {
     struct row_block *head, *tail;
     size_t row_count;
     size_t size;
+    struct buffer spare; /* for the next fetch */
 };
 
 /* Takes the result's rows away from it. */
@@ -16,4 +17,5 @@ void row_queue_push(struct row_queue *queue, struct sql_result *result);
 /* The queue must not be empty. The row is valid until the next call. */
 struct bytes row_queue_pop(struct row_queue *queue);
 
+void row_queue_clear(struct row_queue *queue);
 void row_queue_free(struct row_queue *queue);
