@@ -42,14 +42,15 @@ struct value *flatten_row(const struct type *tuple, const struct value *values, 
     return flat;
 }
 
-/* Returns the end of the tuple's columns if all are null, else NULL. */
-static const struct value *skip_nulls(const struct type *tuple, const struct value *flat)
+/* Moves `flat` past the columns of a value, as far as they are null, and says whether all were. */
+static bool skip_nulls(const struct type *type, const struct value **flat)
 {
-    for (uint32_t i = 0; flat && i < tuple->count; i++) {
-        const struct type *type = tuple->fields[i].type;
-        flat = type->kind == TYPE_TUPLE ? skip_nulls(type, flat) : value_is_null(flat) ? flat + 1 : NULL;
-    }
-    return flat;
+    if (type->kind != TYPE_TUPLE)
+        return value_is_null((*flat)++);
+    for (uint32_t i = 0; i < type->count; i++)
+        if (!skip_nulls(type->fields[i].type, flat))
+            return false;
+    return true;
 }
 
 static bool gather(const struct type *type, const struct value **flat, struct arena *arena, struct value *out,
@@ -60,8 +61,8 @@ static bool gather(const struct type *type, const struct value **flat, struct ar
         return type->optional || !value_is_null(out) ||
                error_set(err, "expected %s, found null", type_kind_name(type->kind));
     }
-    const struct value *after_nulls = type->optional ? skip_nulls(type, *flat) : NULL;
-    if (after_nulls) {
+    const struct value *after_nulls = *flat;
+    if (type->optional && skip_nulls(type, &after_nulls)) {
         *flat = after_nulls;
         *out = VALUE_NULL;
         return true;

@@ -54,7 +54,8 @@ class SqlOutput(Output):
         database.run(f"CREATE TABLE landed (arrival {counter}, id bigint, last boolean, text text)")
 
     def options(self) -> dict[str, Any]:
-        return self.database.options(self.proxy and self.proxy.address, table="landed", unmatched_attribute="ignore")
+        through = self.proxy.address if self.proxy else None
+        return self.database.options(through, table="landed", unmatched_attribute="ignore")
 
     def commits(self) -> list[Commit]:
         found = self.database.run("SELECT id, last, text FROM landed ORDER BY arrival")
