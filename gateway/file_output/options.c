@@ -117,3 +117,8 @@ bool file_output_options_check(struct file_output_options *options, const struct
                                      options->partition_by.items[i]);
     return check_format(options, section, err);
 }
+
+bool file_output_is_live(const struct file_output_options *options)
+{
+    return !file_output_rolls(options) && options->merge_type == NO_MERGE;
+}

@@ -41,6 +41,9 @@ bool file_output_names_files(const struct file_output_options *options);
 
 bool file_output_rolls(const struct file_output_options *options);
 
+/* Whether each commit shows at once on the local file system. */
+bool file_output_is_live(const struct file_output_options *options);
+
 /* Such as ".gz", or "". */
 const char *compression_suffix(enum compression compression);
 

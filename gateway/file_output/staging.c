@@ -302,9 +302,15 @@ static bool make_durable(struct staging *staging, size_t index, struct error *er
     if (file->plan.action == ACTION_APPEND)
         return true;
     char *path = local_path(staging, index);
-    bool ok = (sync_path(path, err) || classify_disk_error(err)) && sync_parent(path, err);
+    bool ok = sync_path(path, err) || classify_disk_error(err);
     free(path);
     return ok;
+}
+
+static bool sync_hidden_folder(const struct staging_site *site, struct error *err)
+{
+    return is_remote(site) || access(site->hidden_folder, F_OK) != 0 || sync_path(site->hidden_folder, err) ||
+           classify_disk_error(err);
 }
 
 static json_t *sizes_afterwards(const struct staging *staging, size_t header_size)
@@ -351,7 +357,8 @@ json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err
     bool ok = take_all_frames(staging, limit, err);
     for (size_t i = 0; ok && i < staging->table.count; i++)
         ok = make_durable(staging, i, err);
-    return ok && complete_record(staging, limit, err) ? json_incref(staging->record) : NULL;
+    ok = ok && sync_hidden_folder(staging->site, err) && complete_record(staging, limit, err);
+    return ok ? json_incref(staging->record) : NULL;
 }
 
 bool staging_repeat_appends(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,

@@ -1,14 +1,10 @@
 #include "gateway/file_output/writer.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
-#include <xxhash.h>
 
-#include "codec/name_index.h"
 #include "gateway/core/blocking.h"
 #include "gateway/core/loop.h"
 #include "gateway/engine/checkpoint.h"
-#include "gateway/engine/source.h"
 #include "gateway/file_output/store.h"
 
 static const size_t flush_size = 512 * KIB;
@@ -59,7 +55,7 @@ struct file_writer {
     struct {
         struct buffer frames;
         struct spool_state state;
-        char *checkpoint; /* NULL if this is no commit */
+        struct buffer checkpoint; /* empty if this is no commit */
     } spooled;
     struct {
         char *key;
@@ -128,9 +124,9 @@ static const struct file_output_options *options_of(const struct file_writer *wr
 
 static bool spool(struct file_writer *writer, struct error *err)
 {
-    const char *checkpoint = writer->spooled.checkpoint;
+    const char *checkpoint = buffer_text(&writer->spooled.checkpoint);
     return store_write(&writer->store, buffer_bytes(&writer->spooled.frames), err) &&
-           (!checkpoint || store_commit(&writer->store, &writer->spooled.state, checkpoint, err));
+           (!*checkpoint || store_commit(&writer->store, &writer->spooled.state, checkpoint, err));
 }
 
 static void after_spooling(struct file_writer *writer)
@@ -139,16 +135,15 @@ static void after_spooling(struct file_writer *writer)
     writer->sealed = writer->store.state.sealed;
 }
 
-/* Hands over the frames so far, as a commit if there is a checkpoint. */
+/* Hands over the frames so far, as a commit unless the checkpoint is "". */
 static void start_spooling(struct file_writer *writer, const char *checkpoint)
 {
     struct buffer spare = writer->spooled.frames;
     writer->spooled.frames = writer->bundler.frames;
     writer->bundler.frames = (struct buffer){ spare.data, 0, spare.capacity };
     writer->spooled.state = writer->bundler.state;
-    char *copy = checkpoint ? xstrdup(checkpoint) : NULL;
-    free(writer->spooled.checkpoint);
-    writer->spooled.checkpoint = copy;
+    writer->spooled.checkpoint.size = 0;
+    buffer_append_text(&writer->spooled.checkpoint, checkpoint);
     start_task(&writer->spooling, spool, after_spooling);
 }
 
@@ -312,7 +307,7 @@ static void step_write(struct file_writer *writer)
         encode_rows(writer, writer->rows);
     }
     if (writer->bundler.frames.size >= flush_size && !writer->spooling.work)
-        start_spooling(writer, NULL);
+        start_spooling(writer, "");
     if (writer->bundler.frames.size < max_waiting_frames)
         answer(writer);
 }
@@ -363,7 +358,7 @@ static void free_writer(struct file_writer *writer)
     timer_free(writer->roll_timer);
     buffer_free(&writer->spooled.frames);
     buffer_free(&writer->asked.checkpoint);
-    free(writer->spooled.checkpoint);
+    buffer_free(&writer->spooled.checkpoint);
     free(writer->asked.key);
     free(writer->key);
     arena_free(&writer->settings);
@@ -385,24 +380,36 @@ static void step_close(struct file_writer *writer)
     free_writer(writer);
 }
 
+/* With no step to take, a bundle whose time has come ends with a repeat of the last commit. */
+static void step_none(struct file_writer *writer)
+{
+    if (writer->is_due && !writer->is_in_commit && !writer->spooling.work)
+        start_commit(writer, writer->store.checkpoint, true);
+}
+
+static void advance_while_sound(struct file_writer *writer)
+{
+    if (writer->step == STEP_WRITE)
+        step_write(writer);
+    else if (writer->step == STEP_COMMIT)
+        step_commit(writer);
+    else if (writer->step == STEP_FINISH)
+        step_finish(writer);
+    if (writer->is_sound && writer->step == STEP_NONE)
+        step_none(writer);
+    if (writer->is_sound)
+        publish_if_due(writer);
+}
+
+/* Does whatever has become possible. It follows each step from the engine, each task and the timer. */
 static void advance(struct file_writer *writer)
 {
     if (writer->step == STEP_CLOSE)
         step_close(writer);
     else if (writer->step == STEP_OPEN)
         step_open(writer);
-    else if (writer->is_sound) {
-        if (writer->step == STEP_WRITE)
-            step_write(writer);
-        else if (writer->step == STEP_COMMIT)
-            step_commit(writer);
-        else if (writer->step == STEP_FINISH)
-            step_finish(writer);
-        if (writer->step == STEP_NONE && writer->is_due && !writer->is_in_commit && !writer->spooling.work)
-            start_commit(writer, writer->store.checkpoint, true);
-        if (writer->is_sound)
-            publish_if_due(writer);
-    }
+    else if (writer->is_sound)
+        advance_while_sound(writer);
 }
 
 static struct file_writer *writer_of(struct sink *sink)
@@ -451,47 +458,6 @@ void file_sink_destroy(struct sink *sink)
     take_step(writer, STEP_CLOSE);
 }
 
-/* Keeps a name to what is safe in a path, and from being hidden. */
-static const char *plain_name(struct arena *arena, char *name)
-{
-    for (char *at = name; *at; at++)
-        if (!is_identifier_character(*at) && (*at != '-' || at == name))
-            *at = '_';
-    return *name == '_' ? arena_format(arena, "part%s", name) : name;
-}
-
-static const char *generated_stem(const struct job_config *job, const struct output_config *output, struct arena *arena)
-{
-    return plain_name(arena, arena_format(arena, "%.80s-%.80s", job->name, output->name));
-}
-
-void file_sink_own_files(const struct output_config *output, const struct job_config *job, struct own_files *own)
-{
-    const struct file_output_options *options = output->options;
-    destination_add_own_files(file_output_target(options), generated_stem(job, output, &own->arena),
-                              options->compression, own);
-}
-
-static struct publisher publisher_for(const struct sink *sink, struct file_system *files, struct arena *arena)
-{
-    const struct file_output_options *options = sink->options;
-    const char *target = file_output_target(options);
-    const char *place = arena_format(arena, "%s\n%s\n%s", sink->config->name, sink->config->type->name, target);
-    return (struct publisher){
-        .destination = {
-            .files = files,
-            .path = arena_copy(arena, bytes_of(target)),
-            .generated_stem = generated_stem(sink->job, sink->config, arena),
-            .appends = options->append_if_exists,
-            .overwrites = options->overwrite,
-            .is_folder = file_output_names_files(options),
-            .is_merge_folder = options->merge_file_path != NULL,
-        },
-        .state_folder = arena_format(arena, "%s/files-%016" PRIx64, sink->job->state_dir, XXH64(place, strlen(place), 0)),
-        .leaves_trace = options->append_if_exists || source_is_endless(&sink->job->source),
-    };
-}
-
 void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder)
 {
     struct file_writer *writer = CONTAINER_OF(sink, struct file_sink, base)->writer = NEW(struct file_writer);
@@ -504,17 +470,4 @@ void file_sink_create(struct sink *sink, struct file_system *files, const char *
     if (record_folder)
         writer->store.publisher.record_folder = arena_copy(&writer->settings, bytes_of(record_folder));
     store_init(&writer->store);
-}
-
-bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
-{
-    struct row_plan plan = { 0 };
-    bool possible = row_plan_make(&plan, options, false, schema, err);
-    row_plan_free(&plan);
-    return possible;
-}
-
-bool file_output_is_live(const struct file_output_options *options)
-{
-    return !file_output_rolls(options) && options->merge_type == NO_MERGE;
 }

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include "gateway/engine/sink.h"
-#include "gateway/file_output/file_system.h"
 #include "gateway/file_output/options.h"
+#include "gateway/file_output/setup.h"
 
 struct file_sink {
     struct sink base;
@@ -22,14 +21,9 @@ void file_sink_open(struct sink *sink, const char *key);
 void file_sink_write(struct sink *sink, const struct rows *rows);
 void file_sink_commit(struct sink *sink, const char *checkpoint);
 void file_sink_finish(struct sink *sink);
-bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err);
-void file_sink_own_files(const struct output_config *output, const struct job_config *job, struct own_files *own);
 
 /* The members of a sink_type that are the same for every file system. */
 #define FILE_SINK_STEPS                                                                                         \
     .target = file_output_target, .review = file_sink_review, .size = sizeof(struct file_sink),                 \
     .destroy = file_sink_destroy, .open = file_sink_open, .write = file_sink_write, .commit = file_sink_commit, \
     .finish = file_sink_finish
-
-/* Whether each commit shows at once on the local file system. */
-bool file_output_is_live(const struct file_output_options *options);

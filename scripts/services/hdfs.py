@@ -29,6 +29,7 @@ class Hdfs:
         self.java_options = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
         # By default one upload in three waits 400 ms before its file is closed.
         self.tuning: dict[str, object] = {f"{CLOSE_RETRY}.initial.delay.ms": 5, f"{CLOSE_RETRY}.retries": 14}
+        self.tuning["dfs.ls.limit"] = 2  # So that a small folder is listed in several pages.
 
     def start(self) -> None:
         """Returns once a file can be written. After `kill` it comes back with its data, on the same ports."""

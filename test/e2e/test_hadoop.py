@@ -166,12 +166,31 @@ def test_a_second_instance_fences_the_first(new_gateway, kafka, hdfs):
             feed.options(), {"out": hdfs.options("t/", roll_interval="1h"), "seen": witness.options()}
         )
         instance.start()
+        wait_until(lambda instance=instance: list(instance.state.glob("*/files-*/*.spool")), "rows in the spool")
         witness.wait_for_rows(3)
 
     assert [instance.stop() for instance in instances] == [0, 0]
 
     assert "another wavegate has taken this output over" in instances[0].log
     assert hdfs.rows() == numbered(1, 3)
+
+
+def test_a_new_authority_is_trusted_without_a_restart(gateway, tcp_sink, hdfs, new_hdfs_proxy, certificates):
+    proxy, application, trusted = new_hdfs_proxy(), tcp_sink(NUMBERED), gateway.folder / "trusted.pem"
+    proxy.tls = certificates.server_context("server")
+    shutil.copy(certificates.authority(), trusted)
+    output = hdfs.options("t/", url=proxy.address, tls={"ca_file": trusted}, roll_interval="1ms")
+    gateway.configure_job(application.options(data_receive_timeout=0), {"out": output})
+    gateway.start()
+    application.send(numbered(1, 1))
+    hdfs.wait_for_rows(1)
+
+    shutil.copy(certificates.authority("other-authority"), trusted)
+    proxy.tls = certificates.server_context("stranger")
+    application.send(numbered(2, 2))
+
+    assert hdfs.wait_for_rows(2) == numbered(1, 2)
+    assert gateway.stop() == 0
 
 
 def test_a_folder_that_the_user_may_not_write_to_fails_the_job(load, hdfs):

@@ -115,7 +115,7 @@ class HdfsPlace(Place):
         reply = json.loads(self.curl("GET", self.path(folder), "LISTSTATUS"))
         if reply.get("RemoteException", {}).get("exception") == "FileNotFoundException":
             return []
-        names = []
+        names: list[str] = []
         for entry in reply["FileStatuses"]["FileStatus"]:
             name = folder + entry["pathSuffix"]
             names += self._names_below(f"{name}/") if entry["type"] == "DIRECTORY" else [name]

@@ -4,12 +4,15 @@ import contextlib
 import enum
 import json
 import re
+import socket
+import ssl
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from services.ports import HOST
@@ -46,9 +49,19 @@ class WebHdfsProxy:
         self.leased: set[str] = set()
         self.closing = threading.Event()
         self._faults: list[Fault] = []
-        self._server = ThreadingHTTPServer((HOST, 0), lambda *arguments: _Handler(self, *arguments))
-        self.address = f"http://{HOST}:{self._server.server_port}"
+        self.tls: ssl.SSLContext | None = None
+        self._server = ThreadingHTTPServer((HOST, 0), self._serve)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def address(self) -> str:
+        return f"{'https' if self.tls else 'http'}://{HOST}:{self._server.server_port}"
+
+    def _serve(self, peer: socket.socket, *arguments: Any) -> Any:
+        """The gateway may be killed at any moment, or refuse the certificate."""
+        tls = self.tls
+        with contextlib.suppress(OSError), tls.wrap_socket(peer, server_side=True) if tls else peer as connection:
+            _Handler(self, connection, *arguments)
 
     def harm(self, harm: Harm, operation: str, path: str = "") -> Fault:
         """Strikes once, at the next such operation on a path that the regular expression is found in."""
@@ -83,10 +96,9 @@ class WebHdfsProxy:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def __init__(self, proxy: WebHdfsProxy, *arguments: object) -> None:
+    def __init__(self, proxy: WebHdfsProxy, *arguments: Any) -> None:
         self.proxy = proxy
-        with contextlib.suppress(ConnectionError):  # The gateway may be killed at any moment.
-            super().__init__(*arguments)  # type: ignore[arg-type]
+        super().__init__(*arguments)
 
     def log_message(self, *_: object) -> None:
         pass
@@ -107,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
             harm = proxy.take_harm(operation, path) if is_last_step else None
             self._pass_on(proxy.data_node if is_data else proxy.name_node, target, body, harm, path)
 
-    do_GET = do_PUT = do_POST = do_DELETE = serve  # noqa: N815
+    do_GET = do_PUT = do_POST = do_DELETE = serve
 
     def _pass_on(self, server: str, target: str, body: bytes, harm: Harm | None, path: str) -> None:
         if harm in (Harm.CUT_UPLOAD, Harm.SHORTEN_UPLOAD):

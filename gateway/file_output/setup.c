@@ -1,0 +1,57 @@
+#include "gateway/file_output/setup.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "codec/name_index.h"
+#include "gateway/engine/source.h"
+#include "gateway/file_output/row_plan.h"
+
+/* Keeps a name to what is safe in a path, and from being hidden. */
+static const char *plain_name(struct arena *arena, char *name)
+{
+    for (char *at = name; *at; at++)
+        if (!is_identifier_character(*at) && (*at != '-' || at == name))
+            *at = '_';
+    return *name == '_' ? arena_format(arena, "part%s", name) : name;
+}
+
+static const char *generated_stem(const struct job_config *job, const struct output_config *output, struct arena *arena)
+{
+    return plain_name(arena, arena_format(arena, "%.80s-%.80s", job->name, output->name));
+}
+
+void file_sink_own_files(const struct output_config *output, const struct job_config *job, struct own_files *own)
+{
+    const struct file_output_options *options = output->options;
+    destination_add_own_files(file_output_target(options), generated_stem(job, output, &own->arena),
+                              options->compression, own);
+}
+
+struct publisher publisher_for(const struct sink *sink, struct file_system *files, struct arena *arena)
+{
+    const struct file_output_options *options = sink->options;
+    const char *target = file_output_target(options);
+    const char *place = arena_format(arena, "%s\n%s\n%s", sink->config->name, sink->config->type->name, target);
+    return (struct publisher){
+        .destination = {
+            .files = files,
+            .path = arena_copy(arena, bytes_of(target)),
+            .generated_stem = generated_stem(sink->job, sink->config, arena),
+            .appends = options->append_if_exists,
+            .overwrites = options->overwrite,
+            .is_folder = file_output_names_files(options),
+            .is_merge_folder = options->merge_file_path != NULL,
+        },
+        .state_folder = arena_format(arena, "%s/files-%016" PRIx64, sink->job->state_dir, XXH64(place, strlen(place), 0)),
+        .leaves_trace = options->append_if_exists || source_is_endless(&sink->job->source),
+    };
+}
+
+bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
+{
+    struct row_plan plan = { 0 };
+    bool possible = row_plan_make(&plan, options, false, schema, err);
+    row_plan_free(&plan);
+    return possible;
+}
