@@ -66,7 +66,10 @@ static void wake_loop(rd_kafka_t *handle, void *event)
 static void dispatch(struct client *client, rd_kafka_event_t *event)
 {
     const struct kafka_handlers *handlers = client->handlers;
-    if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR) {
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_STATS) {
+        if (handlers->statistics)
+            handlers->statistics(client->owner, rd_kafka_event_stats(event));
+    } else if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR) {
         if (handlers->result)
             handlers->result(client->owner, event);
     } else if (rd_kafka_event_error_is_fatal(event)) {
@@ -167,7 +170,8 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
     shared->subject = xstrdup(subject);
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, on_library_log);
-    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_REBALANCE);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_STATS | RD_KAFKA_EVENT_ERROR |
+                                       RD_KAFKA_EVENT_REBALANCE);
 
     char cause[512];
     shared->handle = rd_kafka_new(type, conf, cause, sizeof cause);

@@ -20,6 +20,7 @@ struct kafka_handlers {
     void (*readable)(void *owner);                        /* for a consumer with a group: see kafka_client_gather */
     blocking_fn *farewell;                                /* off the loop, as the last use of the handle */
     blocking_fn *free;                                    /* nothing uses the owner's memory any more */
+    void (*statistics)(void *owner, const char *json);
     bool joins_group; /* so `result` gets the rebalances too, and the farewell must close the consumer */
 };
 

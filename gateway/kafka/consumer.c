@@ -205,6 +205,26 @@ static void on_cut_off(void *context)
         fail(consumer, &err);
 }
 
+bool kafka_consumer_progress(const struct kafka_consumer *consumer, struct kafka_position *from,
+                             struct kafka_position *until)
+{
+    for (int32_t partition = consumer->scan.count - 1; partition >= 0; partition--) {
+        const struct kafka_lane *lane = &consumer->scan.lanes[partition];
+        *kafka_position_at(from, partition) = lane->unproven ? lane->from : (struct kafka_place){ lane->scanned };
+        kafka_position_at(until, partition)->next = lane->until;
+    }
+    return consumer->scan.bounded;
+}
+
+static void on_statistics(void *context, const char *json)
+{
+    struct kafka_consumer *consumer = context;
+    const struct kafka_consumer_options *options = &consumer->options;
+    if (has_begun(consumer) && !kafka_options_property(options->kafka, "fetch.max.bytes") &&
+        kafka_fetch_size_learn(options->fetch_size, json))
+        options->handlers->outgrown(options->owner);
+}
+
 static void free_consumer(void *context)
 {
     struct kafka_consumer *consumer = context;
@@ -215,23 +235,25 @@ static void free_consumer(void *context)
     free(consumer);
 }
 
-static const struct kafka_handlers handlers = {
-    on_committed, fail, on_cut_off, on_readable, say_farewell, free_consumer
-};
+static const struct kafka_handlers handlers = { on_committed, fail,          on_cut_off,   on_readable,
+                                                say_farewell, free_consumer, on_statistics };
 
-/* The library unpacks a fetch whole and adds some 300 bytes to each record, so only small fetches keep memory small. */
 static rd_kafka_conf_t *new_conf(const struct kafka_consumer_options *options)
 {
     const struct pair defaults[] = {
         { "queued.min.messages", options->is_one_of_many ? "4000" : "20000" },
         { "queued.max.messages.kbytes", options->is_one_of_many ? "1024" : "8192" },
-        { "fetch.max.bytes", "524288" },
         { "fetch.wait.max.ms", "250" },
         { "fetch.queue.backoff.ms", "10" },
         { "fetch.error.backoff.ms", "100" },
         { 0 },
     };
     rd_kafka_conf_t *conf = kafka_conf_new(options->kafka, defaults);
+    if (!kafka_options_property(options->kafka, "fetch.max.bytes")) {
+        int64_t interval;
+        kafka_conf_set_number(conf, "fetch.max.bytes", kafka_fetch_size_begin(options->fetch_size, &interval));
+        kafka_conf_set_number(conf, "statistics.interval.ms", interval);
+    }
     kafka_conf_set(conf, "group.id", options->group);
     kafka_conf_set(conf, "message.max.bytes", "1000"); /* limits nothing here, but may not exceed fetch.max.bytes */
     kafka_conf_set(conf, "enable.auto.commit", "false");

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "gateway/kafka/fetch.h"
+#include "gateway/kafka/fetch_size.h"
 #include "gateway/kafka/member.h"
 
 /* Each gets `owner`, and may close the consumer. */
 struct kafka_consumer_handlers {
     void (*described)(void *owner, const struct kafka_survey *survey);
     void (*readable)(void *owner);
+    void (*outgrown)(void *owner); /* a new consumer would fetch better; see kafka_consumer_progress */
     void (*failed)(void *owner, const struct error *err);
 };
 
@@ -21,6 +23,7 @@ struct kafka_consumer_options {
     const char *group;
     struct kafka_member *member; /* through which the group is told, if the instance is in it; or NULL */
     const char *subject;
+    struct kafka_fetch_size *fetch_size;   /* what one consumer learns for the next */
     const struct kafka_position *released; /* what the group is told; nothing while it has no partitions */
     const struct kafka_consumer_handlers *handlers;
     void *owner;
@@ -38,6 +41,10 @@ void kafka_consumer_describe(struct kafka_consumer *consumer, int64_t time);
 void kafka_consumer_start(struct kafka_consumer *consumer, const struct kafka_position *from,
                           const struct kafka_position *until);
 bool kafka_consumer_has_started(const struct kafka_consumer *consumer);
+
+/* Where another consumer would go on from this one, and whether it would end at `until`. */
+bool kafka_consumer_progress(const struct kafka_consumer *consumer, struct kafka_position *from,
+                             struct kafka_position *until);
 
 /* As kafka_fetch_poll. If the records run out, `readable` tells of more. */
 MUST_CHECK enum kafka_poll_result kafka_consumer_poll(struct kafka_consumer *consumer, kafka_record_fn *take,

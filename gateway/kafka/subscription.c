@@ -10,6 +10,7 @@ struct topic {
     const char *name;
     uint32_t hash; /* the upper half of its lanes, which stay the same when the list changes */
     struct kafka_consumer *consumer;
+    struct kafka_fetch_size fetch_size;
     struct kafka_position edges[EDGE_LATEST + 1];
     struct kafka_position cursor;
     struct kafka_position released;
@@ -114,17 +115,35 @@ static void on_readable(void *context)
     subscription->options.handlers->readable(subscription->options.owner);
 }
 
+static void on_outgrown(void *context);
+
 static bool replace_consumer(struct topic *topic, struct error *err)
 {
-    static const struct kafka_consumer_handlers handlers = { on_described, on_readable, on_failed };
+    static const struct kafka_consumer_handlers handlers = { on_described, on_readable, on_outgrown, on_failed };
     struct kafka_consumer_options options = topic->subscription->options.each;
     options.topic = topic->name;
+    options.fetch_size = &topic->fetch_size;
     options.released = &topic->released;
     options.handlers = &handlers;
     options.owner = topic;
     drop_consumer(topic);
     topic->consumer = kafka_consumer_new(&options, err);
     return topic->consumer != NULL;
+}
+
+static void on_outgrown(void *context)
+{
+    struct topic *topic = context;
+    struct kafka_position from = { 0 };
+    struct kafka_position until = { 0 };
+    bool bounded = kafka_consumer_progress(topic->consumer, &from, &until);
+    struct error err;
+    if (replace_consumer(topic, &err))
+        kafka_consumer_start(topic->consumer, &from, bounded ? &until : NULL);
+    else
+        on_failed(topic, &err);
+    kafka_position_free(&from);
+    kafka_position_free(&until);
 }
 
 void kafka_subscription_describe(struct kafka_subscription *subscription, int64_t time, bool is_new)

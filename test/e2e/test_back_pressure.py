@@ -128,3 +128,16 @@ def test_a_gigabyte_window_lands_whole_within_64_mebibytes(gateway, kafka, tcp_s
     assert gateway.wait(timeout=400) == 0
     expect_level_memory(gateway)
     assert expect_mebibytes(topic, size) == size * ROWS_PER_MIB, "a commit's marker lies inside the window"
+
+
+def test_a_topic_that_compresses_a_hundredfold_is_read_in_level_memory(gateway, kafka):
+    source, target, count = kafka.topic(2), kafka.topic(), (30 if SANITIZED else 200) * ROWS_PER_MIB
+    lines = b"".join(b'{"id": %d, "text": "%b"}\n' % (number, TEXT.encode()) for number in range(count))
+    subprocess.run(source.kcat("-P", "-z", "zstd", "-X", "linger.ms=100"), input=lines, check=True)
+    output = target.options(constraint="Mod(id, 1000) = 0", select="id")
+    gateway.configure_job(source.options(schema=SCHEMA, stop_at_end=True), {"out": output})
+
+    assert gateway.run() == 0
+    assert f"{count} read" in gateway.log
+    assert sorted(row["id"] for row in target.wait_for_rows(count // 1000)) == list(range(0, count, 1000))
+    expect_level_memory(gateway)
