@@ -11,6 +11,22 @@ void row_set_bad(struct row *row, struct arena *arena, const struct error *err)
     row->fault = fault;
 }
 
+struct value *row_add_values(struct row *row, size_t count, size_t more, struct arena *arena)
+{
+    struct value *values = arena_alloc(arena, (count + more) * sizeof *values);
+    if (row->kind == ROW_DATA) {
+        if (count)
+            memcpy(values, row->values, count * sizeof *values);
+        row->values = values;
+    } else {
+        struct fault *fault = arena_alloc(arena, sizeof *fault);
+        *fault = *row->fault;
+        fault->added = values + count;
+        row->fault = fault;
+    }
+    return values + count;
+}
+
 void batch_grow(struct batch *batch)
 {
     batch->capacity = batch->capacity ? batch->capacity * 2 : 16;

@@ -23,8 +23,9 @@ struct origin {
 struct fault {
     const char *column; /* or NULL */
     const char *reason;
-    const char *reading; /* set if `raw` is not for the batch's decoder: how a reject says to read it */
-    bool raw_is_inexact; /* it is only the start of the record, or has lost bytes that were no character */
+    const char *reading;       /* set if `raw` is not for the batch's decoder: how a reject says to read it */
+    bool raw_is_inexact;       /* it is only the start of the record, or has lost bytes that were no character */
+    const struct value *added; /* the columns that the source puts after the decoder's; or NULL */
 };
 
 struct row {
@@ -46,6 +47,9 @@ static inline bool row_counts(const struct row *row)
 
 /* Makes `row` a ROW_BAD for the reason in `err`, which is copied. */
 void row_set_bad(struct row *row, struct arena *arena, const struct error *err);
+
+/* Returns room for `more` values after the first `count` of a ROW_DATA, or as the `added` ones of a ROW_BAD. */
+struct value *row_add_values(struct row *row, size_t count, size_t more, struct arena *arena);
 
 /* A zeroed batch is empty and ready. All that its rows point to lives in its arena, the input too. */
 struct batch {

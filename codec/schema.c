@@ -45,6 +45,19 @@ struct schema *schema_from_fields(const struct field *fields, size_t count, stru
     return schema;
 }
 
+struct schema *schema_extend(struct schema *schema, const struct type *more, struct error *err)
+{
+    if (!more->count)
+        return schema_retain(schema);
+    size_t own = schema->tuple->count;
+    struct field *fields = xcalloc(own + more->count, sizeof *fields);
+    memcpy(fields, schema->tuple->fields, own * sizeof *fields);
+    memcpy(fields + own, more->fields, more->count * sizeof *fields);
+    struct schema *extended = schema_from_fields(fields, own + more->count, err);
+    free(fields);
+    return extended;
+}
+
 bool schema_equal(const struct schema *a, const struct schema *b)
 {
     return a == b || strcmp(a->text, b->text) == 0;

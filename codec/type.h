@@ -162,6 +162,9 @@ MUST_CHECK struct schema *schema_parse(struct bytes text, struct error *err);
 /* Copies the fields and their types. Fails on no fields or a repeated name. */
 MUST_CHECK struct schema *schema_from_fields(const struct field *fields, size_t count, struct error *err);
 
+/* A new reference to a schema with the fields of the tuple `more` after its own. */
+MUST_CHECK struct schema *schema_extend(struct schema *schema, const struct type *more, struct error *err);
+
 bool schema_equal(const struct schema *a, const struct schema *b);
 
 /* Both accept NULL. */

@@ -73,13 +73,34 @@ static void free_plan(struct plan *plan)
     kafka_layout_free(&plan->layout);
 }
 
+static struct kafka_producer_options options_for_producer(const struct kafka_sink_options *options,
+                                                          const struct job_config *job, struct kafka_lessons *lessons)
+{
+    bool marked = job->mark_end_of_wave != MARK_NO;
+    return (struct kafka_producer_options){
+        .kafka = &options->kafka,
+        .topic = options->topic,
+        .key = "",
+        .compression = compressions[options->compression],
+        .transactional = options->delivery == EXACTLY_ONCE,
+        .marks_waves = marked,
+        .wave_time = marked ? 0 : job->max_delay, /* a marked wave is complete before it is written */
+        .lessons = lessons,
+    };
+}
+
 static bool check(const struct output_config *output, const struct job_config *job, const struct section *section,
                   struct error *err)
 {
     struct kafka_sink_options *options = output->options;
-    return kafka_options_check(&options->kafka, section, err) && kafka_check_topic_name(options->topic, section, err) &&
-           registry_options_check(&options->registry, &options->kafka.format, options->topic, section, err) &&
-           avro_options_check(options->kafka.format, section, err);
+    if (!kafka_options_check(&options->kafka, section, err) || !kafka_check_topic_name(options->topic, section, err) ||
+        !registry_options_check(&options->registry, &options->kafka.format, options->topic, section, err) ||
+        !avro_options_check(options->kafka.format, section, err))
+        return false;
+    struct kafka_lessons lessons = { 0 };
+    struct kafka_limits limits;
+    struct kafka_producer_options producer = options_for_producer(options, job, &lessons);
+    return kafka_conf_check(&options->kafka, RD_KAFKA_PRODUCER, kafka_producer_conf(&producer, &limits), section, err);
 }
 
 static void probe(const struct output_config *output, struct probe *probe)
@@ -172,19 +193,10 @@ static void start_producer(void *context)
     static const struct kafka_producer_handlers handlers = { on_opened, on_done, start_producer, on_failed };
     struct kafka_sink *sink = context;
     const struct kafka_sink_options *options = sink->base.options;
-    bool marked = sink->base.job->mark_end_of_wave != MARK_NO;
-    struct kafka_producer_options producer_options = {
-        .kafka = &options->kafka,
-        .topic = options->topic,
-        .compression = compressions[options->compression],
-        .key = sink->checkpoint_key,
-        .subject = sink->base.subject,
-        .transactional = options->delivery == EXACTLY_ONCE,
-        .marks_waves = marked,
-        .writes_share = sink_writes_share(&sink->base),
-        .wave_time = marked ? 0 : sink->base.job->max_delay, /* a marked wave is complete before it is written */
-        .lessons = &sink->lessons,
-    };
+    struct kafka_producer_options producer_options = options_for_producer(options, sink->base.job, &sink->lessons);
+    producer_options.key = sink->checkpoint_key;
+    producer_options.subject = sink->base.subject;
+    producer_options.writes_share = sink_writes_share(&sink->base);
     struct error err;
     drop_producer(sink);
     sink->producer = kafka_producer_new(&producer_options, &handlers, sink, &err);

@@ -146,6 +146,10 @@ static bool check(void *untyped, const struct job_config *job, const struct sect
             section, "start", err,
             "expected earliest, latest, group or a time since 1970 such as 2024-03-01T13:00:00Z, found \"%s\"",
             options->start);
+    struct kafka_consumer_options consumer = { &options->kafka, .group = options->group,
+                                               .fetch_size = &(struct kafka_fetch_size){ KAFKA_LARGEST_FETCH } };
+    if (!kafka_conf_check(&options->kafka, RD_KAFKA_CONSUMER, kafka_consumer_conf(&consumer), section, err))
+        return false;
     if (options->shared && options->stop_at_end)
         return section_error(section, "shared", err, "instances have no end in common; remove stop_at_end");
     if (check_waves_can_end(job, options->stop_at_end, true, section, err))
@@ -206,6 +210,7 @@ static void create(struct source *base)
         .subject = base->subject,
     };
     struct kafka_subscription_options subscription = { each, options->topics, &handlers, base };
+    base->added = options->metadata.columns;
     if (base->share)
         narrow_to_share(kafka_source_of(base), &subscription);
     kafka_source_of(base)->subscription = kafka_subscription_new(&subscription);
@@ -307,9 +312,9 @@ static bool take_message(void *context, const rd_kafka_message_t *message)
         *row = tombstone_row(source, message);
         source->tombstones++;
     }
-    if (options->metadata.written.count && row->kind == ROW_DATA)
-        row->values = kafka_metadata_append(&options->metadata, message, row->values,
-                                            batch->decoder ? batch->decoder->schema->tuple->count : 0, &batch->arena);
+    if (options->metadata.columns.count && message->payload && row_counts(row))
+        kafka_metadata_add(&options->metadata, message, row, batch->decoder ? batch->decoder->schema->tuple->count : 0,
+                           &batch->arena);
     row->raw = raw;
     row->origin = origin;
     batch->count++;

@@ -122,6 +122,14 @@ static struct withheld_row *find_withheld(const struct router *router, const str
     return withheld_find(rejects_withheld(router->job->rejects), &key);
 }
 
+static const struct value *added_values(const struct router *router, const struct row *row)
+{
+    size_t count = router->job->source->added.count;
+    if (row->kind == ROW_BAD)
+        return row->fault->added;
+    return count && row->kind == ROW_DATA ? row->values + router->batch->schema->tuple->count - count : NULL;
+}
+
 static void write_reject(struct router *router, const struct output *output, const struct row *row,
                          const struct fault *fault)
 {
@@ -137,6 +145,8 @@ static void write_reject(struct router *router, const struct output *output, con
         .values = row->kind == ROW_DATA ? router_whole_row(router, row) : NULL,
         .raw = row->kind == ROW_DELETE ? value_bytes(row->values) : row->raw,
         .decoder = row->kind == ROW_DELETE ? NULL : router->batch->decoder,
+        .added = added_values(router, row),
+        .added_columns = &job->source->added,
     };
     rejects_add(job->rejects, output ? output->config->reject_file_path : job->config->reject_file_path, &reject);
     history_note_reject(&job_whole(job)->history, reject.output, fault);

@@ -22,6 +22,7 @@ struct source {
     struct source *whole;
     /* Set by `create` if the input has no positions of its own, so that each run reads it all anew as one wave. */
     bool starts_afresh;
+    struct type added; /* a tuple of the columns that it puts after each record's own; zeroed if there are none */
 };
 
 static inline enum wave_mark source_wave_mark(const struct source *source)

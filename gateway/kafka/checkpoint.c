@@ -40,7 +40,8 @@ struct kafka_checkpoint_reader *kafka_checkpoint_reader_new(const struct kafka_p
     kafka_conf_set(conf, "fetch.wait.max.ms", "5");
 
     struct kafka_checkpoint_reader *reader = NEW(struct kafka_checkpoint_reader);
-    reader->client = kafka_client_new(RD_KAFKA_CONSUMER, conf, topic, options->subject, &handlers, reader, err);
+    struct kafka_client_options client = { RD_KAFKA_CONSUMER, conf, options->kafka, topic, options->subject };
+    reader->client = kafka_client_new(&client, &handlers, reader, err);
     if (reader->client)
         return reader;
     free(reader);

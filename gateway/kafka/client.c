@@ -2,10 +2,12 @@
 
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
+#include "gateway/kafka/login.h"
 
 #define WARNING_INTERVAL (10 * SECOND)
 
 struct client {
+    struct kafka_login *login; /* first, for its callbacks to find */
     struct kafka_client shared;
     const struct kafka_handlers *handlers;
     void *owner;
@@ -66,7 +68,9 @@ static void wake_loop(rd_kafka_t *handle, void *event)
 static void dispatch(struct client *client, rd_kafka_event_t *event)
 {
     const struct kafka_handlers *handlers = client->handlers;
-    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_STATS) {
+    if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH) {
+        kafka_login_renew_token(client->login, client->shared.handle);
+    } else if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_STATS) {
         if (handlers->statistics)
             handlers->statistics(client->owner, rd_kafka_event_stats(event));
     } else if (rd_kafka_event_type(event) != RD_KAFKA_EVENT_ERROR) {
@@ -78,7 +82,8 @@ static void dispatch(struct client *client, rd_kafka_event_t *event)
         if (handlers->broken)
             handlers->broken(client->owner, &err);
     } else if (rd_kafka_event_error(event) != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-        kafka_client_warn(&client->shared, rd_kafka_event_error_string(event));
+        kafka_client_warn(&client->shared, kafka_login_note_error(client->login, rd_kafka_event_error(event),
+                                                                  rd_kafka_event_error_string(event)));
     } else if (handlers->cut_off) {
         handlers->cut_off(client->owner);
     }
@@ -155,26 +160,30 @@ static void serve_queues(struct client *client)
 
 static void free_client(struct client *client)
 {
+    kafka_login_free(client->login);
     free(client->shared.subject);
     free(client);
 }
 
-struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, const char *topic,
-                                      const char *subject, const struct kafka_handlers *handlers, void *owner,
-                                      struct error *err)
+struct kafka_client *kafka_client_new(const struct kafka_client_options *options, const struct kafka_handlers *handlers,
+                                      void *owner, struct error *err)
 {
+    rd_kafka_conf_t *conf = options->conf;
+    bool needs_tokens = options->kafka->security.sasl.mechanism == SASL_OAUTHBEARER;
     struct client *client = NEW(struct client);
     struct kafka_client *shared = &client->shared;
     client->handlers = handlers;
     client->owner = owner;
-    shared->subject = xstrdup(subject);
+    shared->subject = xstrdup(options->subject);
+    client->login = kafka_login_new(&options->kafka->security, conf);
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, on_library_log);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_STATS | RD_KAFKA_EVENT_ERROR |
-                                       RD_KAFKA_EVENT_REBALANCE);
+                                       RD_KAFKA_EVENT_REBALANCE |
+                                       (needs_tokens ? RD_KAFKA_EVENT_OAUTHBEARER_TOKEN_REFRESH : 0));
 
     char cause[512];
-    shared->handle = rd_kafka_new(type, conf, cause, sizeof cause);
+    shared->handle = rd_kafka_new(options->type, conf, cause, sizeof cause);
     if (!shared->handle) {
         error_set(err, "librdkafka refuses these properties: %s", cause);
         rd_kafka_conf_destroy(conf);
@@ -182,7 +191,7 @@ struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *con
         return NULL;
     }
     serve_queues(client);
-    shared->topic = allocated(rd_kafka_topic_new(shared->handle, topic, NULL));
+    shared->topic = allocated(rd_kafka_topic_new(shared->handle, options->topic, NULL));
     return shared;
 }
 
@@ -234,6 +243,7 @@ static void end_call(void *context)
 void kafka_client_close(struct kafka_client *client)
 {
     client->closing = true;
+    kafka_login_close(client_of(client)->login);
     timer_free(client_of(client)->watch.timer);
     client_of(client)->calls++;
     blocking_call(do_nothing, end_call, client_of(client));
@@ -248,6 +258,7 @@ static void run_call(void *context)
 static void answer(struct call *call)
 {
     struct client *client = call->client;
+    kafka_login_explain(client->login, call->succeeded ? NULL : &call->err);
     if (call->repeats)
         timer_start(client->watch.timer, KAFKA_WATCH_INTERVAL);
     if (call->repeats && !call->succeeded && call->err.transient) /* the library reconnects by itself */

@@ -5,6 +5,7 @@
 
 #include "codec/base/error.h"
 #include "gateway/core/blocking.h"
+#include "gateway/kafka/options.h"
 
 /* In milliseconds: how long one question to a broker may take, and how often a topic is looked at for changes. */
 enum { KAFKA_REQUEST_TIMEOUT = 5000, KAFKA_WATCH_INTERVAL = 5000 };
@@ -33,10 +34,16 @@ struct kafka_client {
     _Atomic bool closing; /* tells long work to give up */
 };
 
-/* Takes `conf`, also when it fails. */
-MUST_CHECK struct kafka_client *kafka_client_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, const char *topic,
-                                                 const char *subject, const struct kafka_handlers *handlers,
-                                                 void *owner, struct error *err);
+struct kafka_client_options {
+    rd_kafka_type_t type;
+    rd_kafka_conf_t *conf; /* which is taken, also on failure */
+    const struct kafka_options *kafka;
+    const char *topic;
+    const char *subject;
+};
+
+MUST_CHECK struct kafka_client *kafka_client_new(const struct kafka_client_options *options,
+                                                 const struct kafka_handlers *handlers, void *owner, struct error *err);
 
 /* Returns at once. The client ends off the loop, after the calls that are under way. */
 void kafka_client_close(struct kafka_client *client);

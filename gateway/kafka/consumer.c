@@ -238,7 +238,7 @@ static void free_consumer(void *context)
 static const struct kafka_handlers handlers = { on_committed, fail,          on_cut_off,   on_readable,
                                                 say_farewell, free_consumer, on_statistics };
 
-static rd_kafka_conf_t *new_conf(const struct kafka_consumer_options *options)
+rd_kafka_conf_t *kafka_consumer_conf(const struct kafka_consumer_options *options)
 {
     const struct pair defaults[] = {
         { "queued.min.messages", options->is_one_of_many ? "4000" : "20000" },
@@ -268,8 +268,9 @@ struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer_options *o
 {
     struct kafka_consumer *consumer = NEW(struct kafka_consumer);
     consumer->options = *options;
-    consumer->client = kafka_client_new(RD_KAFKA_CONSUMER, new_conf(options), options->topic, options->subject,
-                                        &handlers, consumer, err);
+    struct kafka_client_options client = { RD_KAFKA_CONSUMER, kafka_consumer_conf(options), options->kafka,
+                                           options->topic, options->subject };
+    consumer->client = kafka_client_new(&client, &handlers, consumer, err);
     if (!consumer->client) {
         free_consumer(consumer);
         return NULL;

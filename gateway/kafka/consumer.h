@@ -29,6 +29,8 @@ struct kafka_consumer_options {
     void *owner;
 };
 
+rd_kafka_conf_t *kafka_consumer_conf(const struct kafka_consumer_options *options);
+
 MUST_CHECK struct kafka_consumer *kafka_consumer_new(const struct kafka_consumer_options *options, struct error *err);
 
 /* Accepts NULL. */

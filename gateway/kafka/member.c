@@ -174,8 +174,9 @@ struct kafka_member *kafka_member_new(const struct kafka_member_options *options
     };
     struct kafka_member *member = NEW(struct kafka_member);
     *member = (struct kafka_member){ *options, .rebalancing_since = loop_now() };
-    member->client = kafka_client_new(RD_KAFKA_CONSUMER, new_conf(options), options->topics.items[0], options->subject,
-                                      &handlers, member, err);
+    struct kafka_client_options client = { RD_KAFKA_CONSUMER, new_conf(options), options->kafka,
+                                           options->topics.items[0], options->subject };
+    member->client = kafka_client_new(&client, &handlers, member, err);
     if (!member->client) {
         free_member(member);
         return NULL;

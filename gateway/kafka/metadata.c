@@ -43,30 +43,26 @@ static bool parse_column(const struct pair *written, struct metadata_column *col
 
 bool kafka_metadata_check(struct kafka_metadata *metadata, const struct section *section, struct error *err)
 {
-    metadata->columns = arena_calloc(section_arena(section), metadata->written.count + 1, sizeof *metadata->columns);
-    for (size_t i = 0; i < metadata->written.count; i++)
-        if (!parse_column(&metadata->written.items[i], &metadata->columns[i]))
+    size_t count = metadata->written.count;
+    struct field *fields = arena_calloc(section_arena(section), count + 1, sizeof *fields);
+    metadata->columns = (struct type){ TYPE_TUPLE, .fields = fields, .count = (uint32_t)count };
+    metadata->sources = arena_calloc(section_arena(section), count + 1, sizeof *metadata->sources);
+    for (size_t i = 0; i < count; i++) {
+        if (!parse_column(&metadata->written.items[i], &metadata->sources[i]))
             return section_error(section, "metadata", err,
                                  "expected key, topic, partition, offset, timestamp or header.NAME, found \"%s\"",
                                  metadata->written.items[i].value);
+        fields[i] = (struct field){ metadata->sources[i].name, &parts[metadata->sources[i].part].type };
+    }
     return true;
 }
 
 struct schema *kafka_metadata_extend(const struct kafka_metadata *metadata, struct schema *schema, struct error *err)
 {
-    if (!metadata->written.count)
-        return schema_retain(schema);
-    size_t count = schema->tuple->count;
-    struct field *fields = xcalloc(count + metadata->written.count, sizeof *fields);
-    memcpy(fields, schema->tuple->fields, count * sizeof *fields);
-    for (size_t i = 0; i < metadata->written.count; i++)
-        fields[count++] = (struct field){ metadata->columns[i].name, &parts[metadata->columns[i].part].type };
-    struct schema *extended = schema_from_fields(fields, count, err);
-    free(fields);
-    if (!extended) {
-        struct error cause = *err;
+    struct error cause;
+    struct schema *extended = schema_extend(schema, &metadata->columns, &cause);
+    if (!extended)
         error_set(err, "%s; choose another name, as in metadata: {kafka_key: key}", cause.text);
-    }
     return extended;
 }
 
@@ -110,13 +106,10 @@ static struct value value_of(const struct metadata_column *column, const rd_kafk
     }
 }
 
-const struct value *kafka_metadata_append(const struct kafka_metadata *metadata, const rd_kafka_message_t *message,
-                                          const struct value *values, size_t count, struct arena *arena)
+void kafka_metadata_add(const struct kafka_metadata *metadata, const rd_kafka_message_t *message, struct row *row,
+                        size_t count, struct arena *arena)
 {
-    struct value *whole = arena_alloc(arena, (count + metadata->written.count) * sizeof *whole);
-    if (count)
-        memcpy(whole, values, count * sizeof *whole);
+    struct value *added = row_add_values(row, count, metadata->written.count, arena);
     for (size_t i = 0; i < metadata->written.count; i++)
-        whole[count + i] = value_of(&metadata->columns[i], message, arena);
-    return whole;
+        added[i] = value_of(&metadata->sources[i], message, arena);
 }

@@ -8,7 +8,8 @@
 /* A zeroed one adds no columns. */
 struct kafka_metadata {
     struct pair_list written;
-    struct metadata_column *columns; /* one for each of those */
+    struct type columns; /* a tuple, with a field for each of those */
+    struct metadata_column *sources;
 };
 
 MUST_CHECK bool kafka_metadata_check(struct kafka_metadata *metadata, const struct section *section, struct error *err);
@@ -17,9 +18,9 @@ MUST_CHECK bool kafka_metadata_check(struct kafka_metadata *metadata, const stru
 MUST_CHECK struct schema *kafka_metadata_extend(const struct kafka_metadata *metadata, struct schema *schema,
                                                 struct error *err);
 
-/* A copy in `arena` of the first `count` values, with the metadata after them. */
-const struct value *kafka_metadata_append(const struct kafka_metadata *metadata, const rd_kafka_message_t *message,
-                                          const struct value *values, size_t count, struct arena *arena);
+/* Puts the metadata after a row's first `count` values, or into its fault. */
+void kafka_metadata_add(const struct kafka_metadata *metadata, const rd_kafka_message_t *message, struct row *row,
+                        size_t count, struct arena *arena);
 
 /* The last header of that name. `value` has no data if the header is null. */
 bool kafka_find_header(const rd_kafka_message_t *message, const char *name, struct bytes *value);

@@ -9,6 +9,7 @@ const struct option_spec kafka_option_specs[] = {
       .help = "Brokers to ask first, as HOST:PORT: a list, or separated by commas." },
     { "format", OPTION_FORMAT, offsetof(struct kafka_options, format), .fallback = "json",
       .help = "The format of a message's value, which holds one row." },
+    { NULL, OPTION_GROUP, offsetof(struct kafka_options, security), .group = kafka_security_specs },
     { "properties", OPTION_PAIRS, offsetof(struct kafka_options, properties), .secret = true, .names_file = true,
       .help = "librdkafka properties. Those that would break a promise are refused." },
     { 0 },
@@ -70,11 +71,19 @@ static rd_kafka_conf_res_t apply(rd_kafka_conf_t *conf, const struct pair *prope
     return rd_kafka_conf_set(conf, property->name, property->value, explanation, sizeof explanation);
 }
 
-static bool check_property(const struct pair *property, const struct section *section, struct error *err)
+static void apply_defaults(rd_kafka_conf_t *conf, const struct pair *defaults)
+{
+    for (; defaults->name; defaults++)
+        apply(conf, defaults);
+}
+
+static bool check_property(const struct kafka_options *options, const struct pair *property,
+                           const struct section *section, struct error *err)
 {
     const char *name = property->name;
     const char *key = arena_format(section_arena(section), "properties.%s", name);
-    const char *reason = reason_to_refuse(name);
+    const char *reason = kafka_security_governs(&options->security, name) ? "the options tls and sasl decide it"
+                                                                          : reason_to_refuse(name);
     if (reason)
         return section_error(section, key, err, "cannot be set: %s", reason);
 
@@ -101,9 +110,30 @@ bool kafka_options_check(struct kafka_options *options, const struct section *se
     if (!options->brokers.count || !*options->brokers.items[0])
         return section_error(section, "brokers", err, "expected at least one HOST:PORT");
     for (size_t i = 0; i < options->properties.count; i++)
-        if (!check_property(&options->properties.items[i], section, err))
+        if (!check_property(options, &options->properties.items[i], section, err))
             return false;
-    return true;
+    return kafka_security_check(&options->security, section, err);
+}
+
+bool kafka_conf_check(const struct kafka_options *options, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                      const struct section *section, struct error *err)
+{
+    static const struct pair offline[] = {
+        { "bootstrap.servers", NULL },
+        { "sasl.kerberos.min.time.before.relogin", "0" },
+        { "sasl.oauthbearer.method", "default" },
+        { 0 },
+    };
+    apply_defaults(conf, offline);
+    rd_kafka_conf_set_log_cb(conf, NULL);
+    char cause[512];
+    rd_kafka_t *trial = options->properties.count ? rd_kafka_new(type, conf, cause, sizeof cause) : NULL;
+    if (trial)
+        rd_kafka_destroy_flags(trial, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    else
+        rd_kafka_conf_destroy(conf);
+    return trial || !options->properties.count ||
+           section_error(section, "properties", err, "they contradict each other or a default: %s", cause);
 }
 
 const char *kafka_options_property(const struct kafka_options *options, const char *name)
@@ -114,12 +144,6 @@ const char *kafka_options_property(const struct kafka_options *options, const ch
     return NULL;
 }
 
-static void apply_defaults(rd_kafka_conf_t *conf, const struct pair *defaults)
-{
-    for (; defaults->name; defaults++)
-        apply(conf, defaults);
-}
-
 rd_kafka_conf_t *kafka_conf_new(const struct kafka_options *options, const struct pair *defaults)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -127,6 +151,7 @@ rd_kafka_conf_t *kafka_conf_new(const struct kafka_options *options, const struc
     apply_defaults(conf, defaults);
     for (size_t i = 0; i < options->properties.count; i++)
         apply(conf, &options->properties.items[i]);
+    kafka_security_apply(&options->security, conf);
 
     struct buffer brokers = { 0 };
     for (size_t i = 0; i < options->brokers.count; i++)

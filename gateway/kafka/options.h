@@ -3,19 +3,24 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include "gateway/config/option.h"
+#include "gateway/kafka/security.h"
 
 enum { KAFKA_MAX_TOPIC_NAME = 249 };
 
 struct kafka_options {
     struct text_list brokers;
     const struct format *format;
+    struct kafka_security security;
     struct pair_list properties;
 };
 
 extern const struct option_spec kafka_option_specs[];
 
 MUST_CHECK bool kafka_options_check(struct kafka_options *options, const struct section *section, struct error *err);
+
+/* Fails if librdkafka would make no client of `conf`, which it takes. It connects to nothing. */
+MUST_CHECK bool kafka_conf_check(const struct kafka_options *options, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                                 const struct section *section, struct error *err);
 
 /* The value of one of the user's properties, or NULL. */
 const char *kafka_options_property(const struct kafka_options *options, const char *name);

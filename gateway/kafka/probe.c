@@ -55,7 +55,8 @@ void kafka_probe(const struct kafka_options *options, struct text_list topics, s
     struct kafka_probe *self = NEW(struct kafka_probe);
     *self = (struct kafka_probe){ probe, topics };
     struct error err;
-    self->client = kafka_client_new(RD_KAFKA_CONSUMER, conf, topics.items[0], probe->subject, &handlers, self, &err);
+    struct kafka_client_options client = { RD_KAFKA_CONSUMER, conf, options, topics.items[0], probe->subject };
+    self->client = kafka_client_new(&client, &handlers, self, &err);
     if (self->client) {
         kafka_client_call(self->client, look_up_all, on_looked_up);
         return;

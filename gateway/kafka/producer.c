@@ -190,8 +190,8 @@ struct kafka_producer *kafka_producer_new(const struct kafka_producer_options *o
         goto fail;
 
     rd_kafka_conf_t *conf = kafka_producer_conf(options, &producer->limits);
-    producer->client =
-        kafka_client_new(RD_KAFKA_PRODUCER, conf, options->topic, options->subject, &client_handlers, producer, err);
+    struct kafka_client_options client = { RD_KAFKA_PRODUCER, conf, options->kafka, options->topic, options->subject };
+    producer->client = kafka_client_new(&client, &client_handlers, producer, err);
     if (!producer->client)
         goto fail;
 

@@ -140,18 +140,15 @@ static void use_version(struct registry_reader *self, const struct version *vers
         batch_set_decoder(batch, NULL);
 }
 
-static void decode_held(const struct version *version, struct batch *batch)
+static void decode_held(const struct version *version, size_t added, struct batch *batch)
 {
     struct row *row = batch->rows;
     const struct value *metadata = row->values;
     decode(version, row->raw, &batch->arena, row);
-    if (row->kind != ROW_DATA || !metadata)
+    if (!metadata)
         return;
-    size_t own = batch->decoder->schema->tuple->count, all = batch->schema->tuple->count;
-    struct value *values = arena_alloc(&batch->arena, all * sizeof *values);
-    memcpy(values, row->values, own * sizeof *values);
-    memcpy(values + own, metadata, (all - own) * sizeof *values);
-    row->values = values;
+    size_t own = batch->decoder ? batch->decoder->schema->tuple->count : 0;
+    memcpy(row_add_values(row, own, added, &batch->arena), metadata, added * sizeof *metadata);
 }
 
 static void release_held(struct registry_reader *self, struct batch *batch)
@@ -161,7 +158,7 @@ static void release_held(struct registry_reader *self, struct batch *batch)
     self->held = empty;
     batch_reset(&self->held);
     use_version(self, self->current, batch);
-    decode_held(self->current, batch);
+    decode_held(self->current, self->metadata->columns.count, batch);
 }
 
 /* The result is that of registry_reader_begin. */

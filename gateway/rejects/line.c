@@ -72,6 +72,18 @@ static void add_row(const struct reject *reject, struct buffer *out)
     add_row_as_bin(reject, out);
 }
 
+static void add_added(const struct reject *reject, struct buffer *out)
+{
+    const struct type *columns = reject->added_columns;
+    struct arena arena = { 0 };
+    add_text("added_schema", type_text(columns, &arena), out);
+    arena_free(&arena);
+    struct error ignored;
+    buffer_append_text(out, ",\"added\":");
+    if (!value_to_json(columns, &(struct value){ .items = reject->added, .size = columns->count }, out, &ignored))
+        buffer_append_text(out, "null");
+}
+
 /* Text is kept as text, so that someone can read and mend it. */
 static void add_raw(const struct reject *reject, struct buffer *out)
 {
@@ -79,6 +91,8 @@ static void add_raw(const struct reject *reject, struct buffer *out)
         buffer_append_text(out, reject->fault->reading);
     else if (reject->decoder)
         reading_print(reject->decoder, reject->fault, out);
+    if (reject->added)
+        add_added(reject, out);
     if (reject->raw.size && utf8_is_valid(reject->raw) && !memchr(reject->raw.data, '\0', reject->raw.size))
         add_member("text", json_stringn(reject->raw.data, reject->raw.size), out);
     else
@@ -102,8 +116,9 @@ void reject_print(const struct reject *reject, struct buffer *out)
         add_row(reject, out);
     else
         add_raw(reject, out);
-    if (reject->schema)
-        add_text("schema", reject->schema->text, out);
+    const struct schema *schema = !reject->values && reject->decoder ? reject->decoder->schema : reject->schema;
+    if (schema)
+        add_text("schema", schema->text, out);
     buffer_append_text(out, "}\n");
 }
 

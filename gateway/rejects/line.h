@@ -20,6 +20,8 @@ struct reject {
     const struct value *values;    /* the whole row as the source gave it; or NULL if it could not be decoded */
     struct bytes raw;              /* what there is instead */
     const struct decoder *decoder; /* what it was meant for; or NULL */
+    const struct value *added;     /* what the source puts after the record's own columns; or NULL */
+    const struct type *added_columns;
 };
 
 /* Appends the line, with its end. */

@@ -17,14 +17,23 @@ static void create(struct source *source)
 {
 }
 
+static void drop_plan(struct replay_source *self)
+{
+    json_decref(self->plan);
+    decoder_release(self->decoder);
+    decoder_release(self->added);
+    schema_release(self->schema);
+    self->decoder = self->added = NULL;
+    self->schema = NULL;
+}
+
 static void destroy(struct source *source)
 {
     struct replay_source *self = replay_of(source);
     if (self->file)
         fclose(self->file);
     free(self->line);
-    json_decref(self->plan);
-    decoder_release(self->decoder);
+    drop_plan(self);
 }
 
 static void open_source(struct source *source, const json_t *recorded)
@@ -94,7 +103,8 @@ static json_t *locate(struct source *source, const struct row *row)
 /* What is configured goes first, as it may have been mended. But `bin` can only be read as it was written. */
 static json_t *plan_of(const struct replay_source *self, const struct stored_reject *reject)
 {
-    const struct schema *configured = self->base.job->source.row_schema;
+    const struct source_config *source = &self->base.job->source;
+    const struct schema *configured = reject->row.size ? source->row_schema : source->schema;
     json_t *plan = reject->row.size ? json_pack("{s:s}", "format", format_json.name) : reading_of(reject->members);
     const struct format *format = format_find(json_text_at(plan, "format"));
     bool is_bin = format == &format_spl_bin;
@@ -104,28 +114,49 @@ static json_t *plan_of(const struct replay_source *self, const struct stored_rej
     char decimal_mark = input_decimal_mark(((const struct round *)self->base.options)->original);
     if (decimal_mark)
         json_object_set_new(plan, "decimal_mark", json_stringn(&decimal_mark, 1));
+    if (!reject->row.size)
+        json_object_set(plan, "added_schema", json_object_get(reject->members, "added_schema"));
     json_object_set(plan, OWED_TO, json_object_get(reject->members, OWED_TO));
     return plan;
+}
+
+/* A plan with no such schema has it in its header. */
+static struct decoder *new_decoder(const struct replay_source *self, const json_t *reading, const char *schema_key,
+                                   struct error *err)
+{
+    bool has_schema = json_object_get(self->plan, schema_key) != NULL;
+    struct schema *schema = has_schema ? schema_parse(bytes_of(json_text_at(self->plan, schema_key)), err) : NULL;
+    struct decoder *decoder = NULL;
+    if (has_schema && !schema)
+        error_wrap(err, "its \"%s\"", schema_key);
+    else
+        decoder = reading_new_decoder(reading, schema, (size_t)self->base.job->source.max_tuple_size, err);
+    schema_release(schema);
+    return decoder;
+}
+
+static bool plan_added(struct replay_source *self, struct error *err)
+{
+    if (!json_object_get(self->plan, "added_schema"))
+        return true;
+    json_t *as_json = json_pack("{s:s}", "format", format_json.name);
+    self->added = new_decoder(self, as_json, "added_schema", err);
+    json_decref(as_json);
+    return self->added != NULL;
 }
 
 static void adopt_plan(struct replay_source *self, json_t *plan)
 {
     struct error *err = &self->plan_error;
-    json_decref(self->plan);
+    drop_plan(self);
     self->plan = json_incref(plan);
-    decoder_release(self->decoder);
-    self->decoder = NULL;
-    bool has_schema = json_object_get(plan, "schema") != NULL; /* else the header has it */
-    struct schema *schema = has_schema ? schema_parse(bytes_of(json_text_at(plan, "schema")), err) : NULL;
-    if (has_schema && !schema) {
-        error_wrap(err, "its \"schema\"");
-        return;
-    }
-    struct decoder *decoder = reading_new_decoder(plan, schema, (size_t)self->base.job->source.max_tuple_size, err);
-    if (decoder && source_can_route(&self->base, decoder->schema, err))
+    struct decoder *decoder = plan_added(self, err) ? new_decoder(self, plan, "schema", err) : NULL;
+    if (decoder)
+        self->schema = self->added ? schema_extend(decoder->schema, self->added->schema->tuple, err)
+                                   : schema_retain(decoder->schema);
+    if (self->schema && source_can_route(&self->base, self->schema, err))
         self->decoder = decoder_retain(decoder);
     decoder_release(decoder);
-    schema_release(schema);
 }
 
 static bool find_record(const struct stored_reject *reject, struct arena *arena, struct bytes *record,
@@ -146,6 +177,23 @@ static bool find_record(const struct stored_reject *reject, struct arena *arena,
            (end ? error_set(err, "the reject holds no record; give it a \"row\"") : error_wrap(err, "its \"bytes\""));
 }
 
+static bool restore_added(struct replay_source *self, const struct stored_reject *reject, struct arena *arena,
+                          struct row *row, struct error *err)
+{
+    struct buffer text = { 0 };
+    if (json_is_object(json_object_get(reject->members, "added")))
+        json_append(json_object_get(reject->members, "added"), &text);
+    struct bytes json = { arena_copy(arena, buffer_bytes(&text)), text.size };
+    buffer_free(&text);
+    struct row added;
+    if (decode_row(self->added, json, INPUT_IS_MESSAGE, arena, &added, err) != DECODE_ROW || added.kind != ROW_DATA)
+        return error_set(err, "its \"added\" does not hold the columns of \"added_schema\"; mend it");
+    size_t count = self->added->schema->tuple->count;
+    memcpy(row_add_values(row, self->decoder->schema->tuple->count, count, arena), added.values,
+           count * sizeof *added.values);
+    return true;
+}
+
 static bool decode(struct replay_source *self, const struct stored_reject *reject, struct arena *arena, struct row *row,
                    struct error *err)
 {
@@ -154,7 +202,9 @@ static bool decode(struct replay_source *self, const struct stored_reject *rejec
     if (!self->decoder || !find_record(reject, arena, &record, err) ||
         decode_row(self->decoder, record, INPUT_IS_MESSAGE, arena, row, err) != DECODE_ROW)
         return false;
-    return row_counts(row) || error_set(err, "the record holds no row");
+    if (!row_counts(row))
+        return error_set(err, "the record holds no row");
+    return !self->added || row->kind == ROW_BAD || restore_added(self, reject, arena, row, err);
 }
 
 /* False if it belongs in another batch. */
@@ -168,7 +218,7 @@ static bool add_row(struct replay_source *self, const struct stored_reject *reje
     if (!is_same && batch->count)
         return false;
     if (!batch->count && self->decoder)
-        source_use_decoder(&self->base, batch, self->decoder);
+        source_use_decoder_within(&self->base, batch, self->decoder, self->schema);
     if (!batch->count && owed_to(self->plan))
         batch->only_output = arena_copy(&batch->arena, bytes_of(owed_to(self->plan)));
 

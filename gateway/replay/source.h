@@ -17,6 +17,8 @@ struct replay_source {
 
     json_t *plan;            /* all that the rows of a batch share: their reading, schema and output */
     struct decoder *decoder; /* NULL if there can be none, for the reason in `plan_error` */
+    struct decoder *added;   /* for the columns that the source put after the record's own; or NULL */
+    struct schema *schema;   /* of the two together */
     struct error plan_error;
 };
 

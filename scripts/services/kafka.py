@@ -21,11 +21,8 @@ process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@{controller}
 controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://{plain},SASL://{sasl},CONTROLLER://{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256
-listener.name.sasl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_test="test";
-listener.name.sasl.scram-sha-256.sasl.jaas.config={security}.scram.ScramLoginModule required;
+listeners=PLAINTEXT://{plain},CONTROLLER://{controller}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs=data
 log.segment.delete.delay.ms=1000
 log.cleaner.dedupe.buffer.size=8388608
@@ -44,18 +41,21 @@ broker.heartbeat.interval.ms=500
 
 
 class Broker:
-    """Listens in plain text at `address`, and for SASL PLAIN or SCRAM-SHA-256 as test/test at `sasl_address`."""
+    """Listens in plain text at `address`. What a subclass adds to `settings` overrides what is there."""
 
     def __init__(self, home: Path) -> None:
         self.home = home
-        self.address, self.sasl_address, self._controller = (f"{HOST}:{free_port()}" for _ in range(3))
+        self.address, self.controller = (f"{HOST}:{free_port()}" for _ in range(2))
+        self.settings = SETTINGS.format(plain=self.address, controller=self.controller)
+        self.java_flags: list[str] = []
+        self.format_flags: list[str] = []
 
     def start(self) -> None:
         """Returns once the broker serves. After `kill` it comes back with its data, on the same ports."""
         artifacts = (f"org.apache.kafka:{name}:{VERSION}" for name in ("kafka_2.13", "kafka-tools"))
         jars = class_path(f"kafka-{VERSION}", *artifacts, "org.slf4j:slf4j-simple:1.7.36")
         # The optimising compiler and the parallel collector cost more than they gain in a short life on few cores.
-        java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", jars]
+        java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *self.java_flags, "-cp", jars]
         if not (self.home / "data").exists():
             self._format(java)
         processes.spawn(self.home, "broker", *java, "kafka.Kafka", "server.properties")
@@ -66,11 +66,9 @@ class Broker:
 
     def _format(self, java: list[str]) -> None:
         self.home.mkdir(parents=True, exist_ok=True)
-        addresses = {"plain": self.address, "sasl": self.sasl_address, "controller": self._controller}
-        settings = SETTINGS.format(security="org.apache.kafka.common.security", **addresses)
-        (self.home / "server.properties").write_text(settings)
+        (self.home / "server.properties").write_text(self.settings)
         tool = ["kafka.tools.StorageTool", "format", "--cluster-id", CLUSTER_ID, "--config", "server.properties"]
-        processes.run(*java, *tool, "--add-scram", "SCRAM-SHA-256=[name=test,password=test]", cwd=self.home)
+        processes.run(*java, *tool, *self.format_flags, cwd=self.home)
 
     def _serves(self) -> bool:
         created = _request_topic(self.address, "ready", 1, {}) in (0, TOPIC_ALREADY_EXISTS)

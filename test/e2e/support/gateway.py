@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from services.librdkafka import current_library_folder
 from support.waiting import PATIENCE, wait_until
 
 ROOT = Path(__file__).resolve().parents[3]
 SANITIZED = bool(os.environ.get("SANITIZE"))
 BUILD = ROOT / ("build/sanitize" if SANITIZED else "build")
 JOB = "main"
+CURRENT_LIBRDKAFKA = os.environ.get("LIBRDKAFKA") == "current"
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
 CRASHES = {-signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL, -signal.SIGPIPE, -signal.SIGSEGV}
@@ -50,11 +52,16 @@ class Gateway:
         self.state = folder / "wavegate-state"
         self.environment = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ}
         self.environment.pop("STATE_DIRECTORY", None)
+        if CURRENT_LIBRDKAFKA:
+            self.use_current_librdkafka()
         self._logs: list[Path] = []
         self._run_log: Path | None = None
         self._exit_codes: list[int] = []
         self._process: subprocess.Popen[bytes] | None = None
         self._peak_memory = 0
+
+    def use_current_librdkafka(self) -> None:
+        self.environment["LD_LIBRARY_PATH"] = str(current_library_folder())
 
     def configure(self, config: Mapping[str, Any] | str) -> None:
         """Writes the whole configuration, from a dict or as YAML text."""
