@@ -41,7 +41,7 @@ UNITS  ?= $(PREFIX)/lib/systemd/system
 MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
-.PHONY: all install deb bench docs demo test unit e2e crash sql-memory lint tidy format clean
+.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash sql-memory lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -111,10 +111,15 @@ unit: $(UNIT_TESTS)
 e2e: all
 	$(PYTEST) --numprocesses $(WORKERS) --dist worksteal $(TESTS)
 
+# The Kafka tests once more, with the librdkafka from Confluent's Python package in place of Debian's.
+test-librdkafka:
+	@LIBRDKAFKA=current $(MAKE) --no-print-directory e2e TESTS="test/e2e/test_kafka_*.py"
+
 crash:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory -j$(CORES) all
-	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 test/e2e/test_crash.py
+	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 test/e2e/test_crash.py \
+	    test/e2e/test_kafka_shared.py::test_three_instances_survive_rebalances
 
 # Ten million rows from table to table on each SQL driver, which must fit in 64 MiB.
 sql-memory: all

@@ -1,8 +1,8 @@
 #include "gateway/hdfs/session.h"
 
 #include "gateway/core/json.h"
+#include "gateway/core/kerberos.h"
 #include "gateway/core/loop.h"
-#include "gateway/hdfs/kerberos.h"
 
 enum {
     HTTP_REDIRECT = 307,

@@ -292,9 +292,10 @@ static rd_kafka_resp_err_t send_alone(struct kafka_outbox *outbox, int32_t parti
     if (code)
         return code;
     rd_kafka_message_t message = message_of(entry);
+    const char *record_end = entry->chunk->bytes + entry->record.offset + kafka_record_size(&entry->record);
     rd_kafka_headers_t *headers = rd_kafka_headers_new(entry->ends_wave);
     int64_t time =
-        kafka_extras_read((struct bytes){ (char *)message.payload + message.len, entry->record.extras_size }, headers);
+        kafka_extras_read((struct bytes){ record_end - entry->record.extras_size, entry->record.extras_size }, headers);
     if (entry->ends_wave)
         rd_kafka_header_add(headers, KAFKA_WAVE_HEADER, sizeof KAFKA_WAVE_HEADER - 1, "", 0);
     code =
@@ -379,7 +380,8 @@ const struct kafka_record *kafka_outbox_record(const rd_kafka_message_t *message
     const struct chunk *chunk = message->_private;
     for (size_t i = 0; chunk && i < chunk->count; i++) {
         const struct kafka_record *record = &chunk->entries[i].record;
-        if (chunk->bytes + record->offset + record->key_size == message->payload && record->value_size == message->len)
+        const char *value = record->is_tombstone ? NULL : chunk->bytes + record->offset + record->key_size;
+        if (value == message->payload && record->value_size == message->len && record->key_size == message->key_len)
             return record;
     }
     return NULL;

@@ -92,6 +92,17 @@ def test_rejects_keep_their_metadata_through_a_replay(gateway, kafka):
     assert target.wait_for_rows(3) == [{"id": n, "k": k, "at": at} for n, k, at in [(1, "a", 0), (2, "b", 1), (5, "c", 2)]]
 
 
+def test_a_tombstone_passes_beside_metadata_and_headers(gateway, kafka):
+    source, target = kafka.topic(), kafka.topic()
+    source.produce([{"id": 1}, None], keys=[b"a", b"a"])
+    reading = {"metadata": ["key"], "tombstones": "delete"}
+    assert copy(gateway, source, target, NUMBERED, reading, {"key": "key", "headers": ["id"]}, mark_end_of_wave="end_of_input") == 0
+    assert [(message.key, message.value, message.headers) for message in target.wait_for_messages(2)] == [
+        (b"a", b'{"id":1,"key":"a"}', {"id": "1"}),
+        (b"a", None, {"wavegate-wave": ""}),
+    ]
+
+
 def test_several_topics_feed_one_job_and_one_can_be_added(gateway, kafka):
     first, second, added, target = kafka.topic(2), kafka.topic(), kafka.topic(), kafka.topic()
     first.produce(numbered(1, 3), partition=0)

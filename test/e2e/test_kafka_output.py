@@ -144,6 +144,7 @@ def test_a_batch_refused_under_a_lowered_limit_costs_no_good_row(gateway, kafka,
     application.send(rows[:1])
     topic.wait_for_messages(1)
     change_setting(topic, "max.message.bytes", 2000)
+    kafka.topic()  # The broker applies changes in order, so by now it has applied that one.
     application.send(rows[1:])
     application.finish()
     assert gateway.wait() == 0

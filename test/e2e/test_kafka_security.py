@@ -153,10 +153,11 @@ def test_a_keytab_is_accepted(site):
 
 @needs_kerberos
 def test_connections_after_a_ticket_has_expired_get_a_new_one(site):
-    site.configure("KERBEROS", sasl={"mechanism": "GSSAPI", "keytab": site.home / "brief.keytab"})
+    sasl = {"mechanism": "GSSAPI", "keytab": site.home / "brief.keytab"}
+    site.configure("KERBEROS", sasl=sasl, properties={"connections.max.idle.ms": 1000})
     site.gateway.start()
     site.gateway.wait_for_status(lambda job: job["state"] == "running")
-    time.sleep(5)  # A producer connects to its partition's leader only when it has rows.
+    time.sleep(5)  # The tickets expire, and the producer drops its connections.
     site.source.produce(numbered(1, 1))
     assert site.target.wait_for_rows(1) == numbered(1, 1)
     assert "refused" not in site.gateway.log

@@ -16,9 +16,10 @@ from support.crash.shared import (
     shares_of,
     wait_until_divided,
 )
+from support.crash.sql import SqlOutput
 from support.feeds import NUMBERED, numbered
 from support.kafka_admin import add_partitions, group_offset
-from support.proxy import Request
+from support.proxy import KafkaProxy, Request, SqlProxy
 from support.waiting import wait_until
 
 ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
@@ -38,8 +39,8 @@ def spread(topic, first, last, partitions=2):
         topic.produce(numbered(first, last)[partition::partitions], partition=partition)
 
 
-def test_three_instances_survive_rebalances(new_gateway, kafka, new_proxy, capsys):
-    outputs = {"topic": SharedKafkaOutput(kafka.topic(), new_proxy())}
+def test_three_instances_survive_rebalances(postgres, new_gateway, kafka, new_proxy, capsys):
+    outputs = {"topic": SharedKafkaOutput(kafka.topic(), new_proxy()), "table": SqlOutput(postgres)}
     checker = SharedChecker([new_gateway() for _ in range(3)], SharedSource(kafka.topic(4), 4), outputs, SEED)
     summary = checker.run(ROUNDS)
     with capsys.disabled():
@@ -69,14 +70,27 @@ def test_instances_divide_the_partitions_and_each_reports_its_own(new_gateway, k
         assert "output out: 10 read = 10 delivered + 0 filtered + 0 rejected + 0 pending" in instance.log
 
 
-def test_a_frozen_owner_that_wakes_cannot_commit(new_gateway, kafka, proxy):
-    source, target = kafka.topic(), kafka.topic()
-    frozen, successor = new_gateway(), new_gateway()
-    frozen.configure_job(shared(source), {"out": target.options(brokers=proxy.address)})
-    successor.configure_job(shared(source), {"out": target.options()})
+@pytest.fixture(params=["kafka", "postgres"])
+def fenced(request, postgres, kafka, closing):
+    """A proxy to an output, the output's options without and with it, and a function that reads its ids in order."""
+    if request.param == "kafka":
+        topic = kafka.topic()
+        proxy = closing(KafkaProxy(kafka.address))
+        return proxy, topic.options(), topic.options(brokers=proxy.address), lambda: [row["id"] for row in topic.rows()]
+    postgres.run("CREATE TABLE landed (arrival serial, id bigint)")
+    proxy = closing(SqlProxy(postgres.address))
+    direct, proxied = (postgres.options(via, table="landed") for via in (None, proxy.address))
+    return proxy, direct, proxied, lambda: postgres.numbers("SELECT id FROM landed ORDER BY arrival")
+
+
+def test_a_frozen_owner_that_wakes_cannot_commit(fenced, new_gateway, kafka):
+    proxy, direct, proxied, landed = fenced
+    source, frozen, successor = kafka.topic(), new_gateway(), new_gateway()
+    frozen.configure_job(shared(source), {"out": proxied})
+    successor.configure_job(shared(source), {"out": direct})
     frozen.start()
     source.produce(numbered(1, 10))
-    target.wait_for_rows(10)
+    wait_until(lambda: len(landed()) >= 10, "the first rows")
     commit = proxy.stall_before(Request.END_TXN)
     source.produce(numbered(11, 20))
     commit.wait()
@@ -84,18 +98,17 @@ def test_a_frozen_owner_that_wakes_cannot_commit(new_gateway, kafka, proxy):
 
     successor.start()
     source.produce(numbered(21, 30))
-    target.wait_for_rows(30)
-    wait_until(lambda: group_offset(source, source.name) == 30, "the group's offset")
+    wait_until(lambda: group_offset(source, source.name) == 30, "the successor's commit")
     proxy.resume()
     frozen.signal(signal.SIGCONT)
     frozen.wait_for_log("this instance's shares: none")
 
     source.produce(numbered(31, 40))
-    wait_until(lambda: group_offset(source, source.name) != 30, "the group's offset")
+    wait_until(lambda: group_offset(source, source.name) != 30, "the group's offset to move")
     assert group_offset(source, source.name) > 30
-    target.wait_for_rows(40)
+    wait_until(lambda: len(landed()) >= 40, "the last rows")
     assert (frozen.stop(), successor.stop()) == (0, 0)
-    assert target.rows() == numbered(1, 40)
+    assert landed() == list(range(1, 41))
 
 
 def test_owners_that_disagree_double_no_row(new_gateway, kafka):
@@ -115,6 +128,16 @@ def test_owners_that_disagree_double_no_row(new_gateway, kafka):
     assert instances[0].stop() == 0
     source.produce(numbered(sent + 1, sent + 1))
     assert first.wait_for_rows(sent + 1) == second.wait_for_rows(sent + 1) == numbered(1, sent + 1)
+
+
+def test_shares_write_to_one_new_table_side_by_side(database, gateway, kafka):
+    source = kafka.topic(4)
+    spread(source, 1, 4000, partitions=4)
+    gateway.configure_job(shared(source), {"out": database.options(table="landed", auto_create=True)})
+    gateway.start()
+    gateway.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 4000)
+    assert database.numbers("SELECT id FROM landed ORDER BY id") == list(range(1, 4001))
+    assert gateway.stop() == 0
 
 
 def test_neither_idling_nor_back_pressure_causes_a_rebalance(gateway, kafka, new_proxy):

@@ -136,6 +136,11 @@ class SharedChecker(Checker):
         self._send(KEYS)
         wait_until(is_complete, f"{self._sent} rows in every output", longest_pause=1)
 
+    def _check_counts(self) -> None:
+        """Each instance counts only its own rows, and one that is killed sums nothing up."""
+        self.catch_up()
+        assert self.fleet.stop() == 0
+
     def _settle(self) -> None:
         """No output of a shared job needs it."""
 

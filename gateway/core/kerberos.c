@@ -1,4 +1,4 @@
-#include "gateway/hdfs/kerberos.h"
+#include "gateway/core/kerberos.h"
 
 #include <gssapi/gssapi_ext.h>
 #include <gssapi/gssapi_krb5.h>
@@ -69,11 +69,12 @@ static bool log_in(const struct kerberos *kerberos, gss_cred_id_t *credentials, 
     gss_key_value_element_desc places[] = { { "client_keytab", kerberos->keytab }, { "ccache", kerberos->cache } };
     gss_name_t name = GSS_C_NO_NAME;
     OM_uint32 minor;
+    OM_uint32 seconds_left; /* unless asked for it, the library puts the login off */
     bool ok = !kerberos->principal || import_name(kerberos->principal, GSS_KRB5_NT_PRINCIPAL_NAME, &name, err);
     if (ok) {
-        OM_uint32 major =
-            gss_acquire_cred_from(&minor, name, GSS_C_INDEFINITE, gss_mech_set_krb5, GSS_C_INITIATE,
-                                  &(gss_key_value_set_desc){ COUNT_OF(places), places }, credentials, NULL, NULL);
+        OM_uint32 major = gss_acquire_cred_from(&minor, name, GSS_C_INDEFINITE, gss_mech_set_krb5, GSS_C_INITIATE,
+                                                &(gss_key_value_set_desc){ COUNT_OF(places), places }, credentials,
+                                                NULL, &seconds_left);
         ok = succeeded(major, minor, err);
     }
     gss_release_name(&minor, &name);
@@ -81,6 +82,17 @@ static bool log_in(const struct kerberos *kerberos, gss_cred_id_t *credentials, 
 }
 
 /* A bare Kerberos token, as Hadoop's own client sends it. */
+bool kerberos_adopt(struct kerberos *kerberos, struct error *err)
+{
+    gss_cred_id_t credentials = GSS_C_NO_CREDENTIAL;
+    OM_uint32 minor;
+    if (!log_in(kerberos, &credentials, err))
+        return false;
+    gss_release_cred(&minor, &credentials);
+    OM_uint32 major = gss_krb5_ccache_name(&minor, kerberos->cache, NULL);
+    return succeeded(major, minor, err);
+}
+
 static bool make_token(gss_cred_id_t credentials, const char *service, gss_buffer_t token, struct error *err)
 {
     gss_name_t name = GSS_C_NO_NAME;
