@@ -2,6 +2,7 @@
 
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
+#include "gateway/engine/source.h"
 
 static const int64_t careful_time = 30 * SECOND;
 
@@ -56,10 +57,12 @@ static void fail_by(struct sql_writer *writer, const struct sql_fault *fault)
     fail(writer, &err);
 }
 
+/* Between the instances of a shared job that is routine, and the engine finds out whose turn it is. */
 static void fail_as_fenced(struct sql_writer *writer)
 {
     struct error err;
     error_set(&err, "fenced: another process has taken over this output in %s", options_of(writer)->sql.label);
+    err.transient = source_is_shared(&writer->base.job->source);
     fail(writer, &err);
 }
 
@@ -72,7 +75,7 @@ static void on_claimed(void *owner, const struct sql_fault *fault)
         fail_by(writer, fault);
         return;
     }
-    writer->has_claimed = true;
+    writer->has_claimed = !source_is_shared(&writer->base.job->source); /* shared instances take turns */
     const char *checkpoint = sql_first_text(writer->connection, sql_result(writer->connection, 0), POSITION_CHECKPOINT);
     if (checkpoint)
         sink_found_checkpoint(&writer->base, bytes_of(checkpoint));

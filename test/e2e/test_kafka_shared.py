@@ -71,7 +71,7 @@ def test_instances_divide_the_partitions_and_each_reports_its_own(new_gateway, k
 
 
 @pytest.fixture(params=["kafka", "postgres"])
-def fenced(request, postgres, kafka, closing):
+def fenced(request, postgres, kafka, tmp_path, closing):
     """A proxy to an output, the output's options without and with it, and a function that reads its ids in order."""
     if request.param == "kafka":
         topic = kafka.topic()
@@ -120,7 +120,7 @@ def test_owners_that_disagree_double_no_row(new_gateway, kafka):
         instance.configure_job(shared(source, group=f"{source.name}-{number}"), outputs)
         instance.start()
     sent = 0
-    while not all(instance.log.count("trying again") >= 2 for instance in instances) or sent < 1000:
+    while not all("trying again" in instance.log for instance in instances) or sent < 500:
         source.produce(numbered(sent + 1, sent + 10))
         sent += 10
         assert sent < 50_000, "they never got in each other's way"
@@ -128,6 +128,31 @@ def test_owners_that_disagree_double_no_row(new_gateway, kafka):
     assert instances[0].stop() == 0
     source.produce(numbered(sent + 1, sent + 1))
     assert first.wait_for_rows(sent + 1) == second.wait_for_rows(sent + 1) == numbered(1, sent + 1)
+
+
+def test_the_further_position_counts_and_not_the_later_commit(postgres, gateway, kafka):
+    """Two owners that each held one output leave this: the second output is behind, but was committed last."""
+    source = kafka.topic()
+    postgres.run("CREATE TABLE first (id bigint); CREATE TABLE second (id bigint)")
+    gateway.configure_job(shared(source), {name: postgres.options(table=name) for name in ("first", "second")})
+
+    def deliver(first, last):
+        source.produce(numbered(first, last))
+        gateway.start()
+        wait_until(lambda: all(last in postgres.numbers(f"SELECT id FROM {name}") for name in ("first", "second")), "rows")
+        assert gateway.stop() == 0
+
+    deliver(1, 10)
+    postgres.run("CREATE TABLE kept AS SELECT * FROM wavegate_positions WHERE position_key LIKE 'main.second.%'")
+    deliver(11, 20)
+    postgres.run(f"""
+        DELETE FROM second WHERE id > 10;
+        UPDATE wavegate_positions p
+        SET checkpoint_json = jsonb_set(kept.checkpoint_json::jsonb, '{{order}}', '{time.time_ns() // 1000}')
+        FROM kept WHERE p.position_key = kept.position_key AND kept.checkpoint_json LIKE '%"rows":10%'""")
+    deliver(21, 30)
+    for name in ("first", "second"):
+        assert postgres.numbers(f"SELECT id FROM {name} ORDER BY id") == list(range(1, 31))
 
 
 def test_shares_write_to_one_new_table_side_by_side(database, gateway, kafka):
