@@ -61,7 +61,7 @@ def refused(gateway):
         (adding(SOURCE, "max_delay: 1"), "8: max_delay: unknown key in the source; it belongs to job trades"),
         (adding(SOURCE, "port: 7002"), "8: port: already set on line 6"),
         (GOOD + GOOD.removeprefix("jobs:\n"), "13: trades: already set on line 2"),
-        (GOOD.replace("type: streams", "type: stream"), "4: type: expected streams or kafka"),
+        (GOOD.replace("type: streams", "type: stream"), "4: type: expected streams, kafka"),
         (GOOD.replace("      type: streams\n", ""), "3: type: missing from the source"),
         (GOOD.replace("        topic: trades\n", ""), "9: topic: missing from output topic"),
         (GOOD.replace("      topic:\n", ""), "9: type: expected each output's name here"),
