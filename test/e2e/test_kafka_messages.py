@@ -89,14 +89,27 @@ def test_rejects_keep_their_metadata_through_a_replay(gateway, kafka):
     refused["row"]["id"], broken["text"] = 2, '{"id": 5, "note": ""}'
     (gateway.state / "main/rejects.jsonl").write_text(f"{json.dumps(refused)}\n{json.dumps(broken)}\n")
     assert gateway.command("rejects", "replay", gateway.config, "main").returncode == 0
-    assert target.wait_for_rows(3) == [{"id": n, "k": k, "at": at} for n, k, at in [(1, "a", 0), (2, "b", 1), (5, "c", 2)]]
+    assert target.wait_for_rows(3) == [
+        {"id": n, "k": k, "at": at} for n, k, at in [(1, "a", 0), (2, "b", 1), (5, "c", 2)]
+    ]
 
 
 def test_a_tombstone_passes_beside_metadata_and_headers(gateway, kafka):
     source, target = kafka.topic(), kafka.topic()
     source.produce([{"id": 1}, None], keys=[b"a", b"a"])
     reading = {"metadata": ["key"], "tombstones": "delete"}
-    assert copy(gateway, source, target, NUMBERED, reading, {"key": "key", "headers": ["id"]}, mark_end_of_wave="end_of_input") == 0
+    assert (
+        copy(
+            gateway,
+            source,
+            target,
+            NUMBERED,
+            reading,
+            {"key": "key", "headers": ["id"]},
+            mark_end_of_wave="end_of_input",
+        )
+        == 0
+    )
     assert [(message.key, message.value, message.headers) for message in target.wait_for_messages(2)] == [
         (b"a", b'{"id":1,"key":"a"}', {"id": "1"}),
         (b"a", None, {"wavegate-wave": ""}),

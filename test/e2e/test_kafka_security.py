@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import SERVERS, shared_server
 
+from conftest import SERVERS, shared_server
 from services.ports import HOST
 from support.certificates import PASSWORD as KEY_PASSWORD
 from support.certificates import password_of
@@ -124,7 +124,9 @@ def test_a_token_is_accepted(site):
 
 def test_a_token_for_another_audience_is_refused(site):
     token = signed_token(site.home, audience="other")
-    site.refuses("login is refused.*audience", "LOGIN", tls=site.trust, sasl={"mechanism": "OAUTHBEARER", "token": token})
+    site.refuses(
+        "login is refused.*audience", "LOGIN", tls=site.trust, sasl={"mechanism": "OAUTHBEARER", "token": token}
+    )
     assert token not in site.gateway.log
 
 

@@ -139,7 +139,9 @@ def test_the_further_position_counts_and_not_the_later_commit(postgres, gateway,
     def deliver(first, last):
         source.produce(numbered(first, last))
         gateway.start()
-        wait_until(lambda: all(last in postgres.numbers(f"SELECT id FROM {name}") for name in ("first", "second")), "rows")
+        wait_until(
+            lambda: all(last in postgres.numbers(f"SELECT id FROM {name}") for name in ("first", "second")), "rows"
+        )
         assert gateway.stop() == 0
 
     deliver(1, 10)
