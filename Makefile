@@ -8,6 +8,11 @@ CFLAGS ?= -O2 -g
 ifdef SANITIZE
 BUILD  := build/sanitize
 CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+else ifdef FUZZ
+BUILD  := build/fuzz
+CC     := clang-14
+CFLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
+          -fno-sanitize-recover=all -D__SANITIZE_ADDRESS__ -w
 else
 BUILD     := build
 ALLOCATOR := -Wl,--push-state,--no-as-needed -lmimalloc -Wl,--pop-state
@@ -25,6 +30,7 @@ MAIN         := gateway/commands/main.c
 SOURCES      := $(filter-out $(MAIN),$(sort $(shell find codec gateway sources sinks -name '*.c')))
 UNIT_TESTS   := $(patsubst test/unit/%.c,$(BUILD)/unit/%,$(wildcard test/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
+FUZZ_TARGETS := $(filter-out %/libfuzzer.c %/replay.c,$(wildcard test/fuzz/*.c)) test/unit/random_rows.c
 objects       = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 
 C_FILES ?= $(sort $(shell find codec gateway sources sinks test -name '*.[ch]'))
@@ -34,6 +40,7 @@ WORKERS ?= 6
 PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
 ROUNDS  ?= 5
 SEED    ?= $(shell date +%s)
+FUZZ_TIME ?= 60
 
 PREFIX ?= /usr/local
 SHARE   = $(DESTDIR)$(PREFIX)/share
@@ -41,7 +48,7 @@ UNITS  ?= $(PREFIX)/lib/systemd/system
 MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
-.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash sql-memory lint tidy format clean
+.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash fuzz sql-memory lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -75,6 +82,11 @@ $(BUILD)/unit/support.a: $(call objects,$(UNIT_SUPPORT))
 $(BUILD)/unit/%: $(BUILD)/objects/test/unit/%.o $(BUILD)/unit/support.a $(BUILD)/libwavegate.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
 
+# libfuzzer.c and replay.c are two ways into the same targets, which say what is wrapped and why.
+$(BUILD)/libfuzzer: LDFLAGS += -fsanitize=fuzzer
+$(BUILD)/libfuzzer $(BUILD)/replay: $(BUILD)/%: $(call objects,test/fuzz/%.c $(FUZZ_TARGETS)) $(BUILD)/libwavegate.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -Wl,--wrap=fopen,--wrap=open,--wrap=source_use_decoder
+
 $(BUILD)/generated/%: $(BUILD)/wavegate
 	@mkdir -p $(@D)
 	$< generate $* >$@
@@ -102,10 +114,10 @@ demo:
 
 test:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory -j$(CORES) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j$(CORES) all $(UNIT_TESTS) $(BUILD)/replay
 	@$(MAKE) --no-print-directory unit e2e
 
-unit: $(UNIT_TESTS)
+unit: $(UNIT_TESTS) $(BUILD)/replay
 	@for test in $^; do $$test || exit 1; done
 
 e2e: all
@@ -124,6 +136,12 @@ crash:
 # Ten million rows from table to table on each SQL driver, which must fit in 64 MiB.
 sql-memory: all
 	SQL_MEMORY_ROWS=10000000 $(PYTEST) --timeout 0 -rP test/e2e/test_sql_source.py -k bounded_memory
+
+# For example: make fuzz TARGETS="json config" FUZZ_TIME=600
+fuzz:
+	@scripts/install-packages build fuzz
+	@$(MAKE) --no-print-directory -j$(CORES) FUZZ=1 build/fuzz/libfuzzer
+	@scripts/fuzz build/fuzz $(FUZZ_TIME) $(TARGETS)
 
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:
