@@ -90,18 +90,22 @@ static void add_lost(struct journal_reader *reader, struct batch *batch, uint64_
 static const char *take_text(struct bytes *payload)
 {
     const char *text = payload->data;
-    *payload = bytes_after(*payload, strlen(text) + 1);
-    return text[0] ? text : NULL;
+    size_t size = strnlen(text, payload->size);
+    if (size == payload->size)
+        return NULL;
+    *payload = bytes_after(*payload, size + 1);
+    return size ? text : NULL;
 }
 
 static void add_bad(struct journal_reader *reader, struct batch *batch, const struct frame *frame)
 {
-    struct row *row = add_row(reader, batch, ROW_BAD, frame->sequence + 1);
+    struct row *row = add_row(reader, batch, ROW_BAD, frame->sequence + frame->records);
     struct fault *fault = arena_calloc(&batch->arena, 1, sizeof *fault);
     row->fault = fault;
     row->raw = frame->payload;
     fault->column = take_text(&row->raw);
-    fault->reason = take_text(&row->raw);
+    const char *reason = take_text(&row->raw);
+    fault->reason = reason ? reason : "the journal does not say why";
     fault->reading = frame->kind == FRAME_FOREIGN ? take_text(&row->raw) : NULL;
 }
 

@@ -76,7 +76,8 @@ static const char *const seeds[] = {
     "state_dir: state\nadmin_listen: '[::1]:9464'\njobs:\n  a: &job\n"
     "    source: {type: file, path: 'in*.csv', format: csv, schema: 'tuple<int32 id, rstring s>'}\n"
     "    max_delay: ${env:NAME}ms\n    variables: {v: id + 1}\n    outputs:\n"
-    "      o: {type: file, path: 'out${file:secret}', constraint: v > 2, derive: {t: 'UpCase(s)'}, partition_by: [id]}\n"
+    "      o: {type: file, path: 'out${file:secret}', constraint: v > 2, derive: {t: 'UpCase(s)'}, partition_by: "
+    "[id]}\n"
     "  b:\n    <<: *job\n    outputs: {o: {type: streams, listen: '127.0.0.1:1', null_values: {integer: 1}}}\n",
     NULL,
 };

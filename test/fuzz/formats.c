@@ -1,11 +1,6 @@
-/* The row formats but for JSON. */
+/* The row formats but for JSON and Avro. */
 #include "codec/bin/scan.h"
 #include "test/fuzz/rows.h"
-
-static void run_plain(const struct fuzz_target *target, struct bytes input)
-{
-    fuzz_rows(target, input, &(struct format_oracles){ 0 });
-}
 
 static void check_scan_agrees(const struct stream_case *stream)
 {
@@ -17,7 +12,8 @@ static void check_scan_agrees(const struct stream_case *stream)
     enum decode_result result = DECODE_ROW;
     while (decoded.size < stream->stream.size) {
         struct row row;
-        result = decode_row(decoder, bytes_after(stream->stream, decoded.size), INPUT_CONTINUES, &fuzz_arena, &row, &err);
+        result =
+            decode_row(decoder, bytes_after(stream->stream, decoded.size), INPUT_CONTINUES, &fuzz_arena, &row, &err);
         if (result != DECODE_ROW)
             break;
         decoded.size += row.raw.size;
@@ -48,9 +44,9 @@ static const char *const spl_csv_seeds[] = {
 };
 
 const struct fuzz_target fuzz_spl_bin = { "spl_bin", "rows", run_bin, NULL, make_row_seeds };
-const struct fuzz_target fuzz_spl_csv = { "spl_csv", "rows", run_plain, spl_csv_seeds, make_row_seeds };
-const struct fuzz_target fuzz_spl_txt = { "spl_txt", "rows", run_plain, NULL, make_row_seeds };
-const struct fuzz_target fuzz_csv = { "csv", "rows", run_plain, csv_seeds, make_row_seeds };
-const struct fuzz_target fuzz_hive_text = { "hive_text", "rows", run_plain, NULL, make_row_seeds };
-const struct fuzz_target fuzz_line = { "line", "rows", run_plain, NULL, make_row_seeds };
-const struct fuzz_target fuzz_block = { "block", "rows", run_plain, NULL, make_row_seeds };
+const struct fuzz_target fuzz_spl_csv = { "spl_csv", "rows", run_rows, spl_csv_seeds, make_row_seeds };
+const struct fuzz_target fuzz_spl_txt = { "spl_txt", "rows", run_rows, NULL, make_row_seeds };
+const struct fuzz_target fuzz_csv = { "csv", "rows", run_rows, csv_seeds, make_row_seeds };
+const struct fuzz_target fuzz_hive_text = { "hive_text", "rows", run_rows, NULL, make_row_seeds };
+const struct fuzz_target fuzz_line = { "line", "rows", run_rows, NULL, make_row_seeds };
+const struct fuzz_target fuzz_block = { "block", "rows", run_rows, NULL, make_row_seeds };

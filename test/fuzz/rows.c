@@ -12,7 +12,7 @@
 /* These keep each input quick, however far it expands. */
 enum { MOST_ROWS = 64, USUAL_TUPLE_LIMIT = 16 * KIB, SMALL_TUPLE_LIMIT = 40 };
 
-static const char option_letters[] = "pdusnt;,rbmwzalU";
+static const char option_letters[] = "pdusnt;,rbmwzalUf";
 
 static bool has(struct bytes letters, char letter)
 {
@@ -41,11 +41,13 @@ static struct stream_case case_of(const struct fuzz_target *target, struct bytes
           .decimal_mark = (char)(has(letters, ',') * ','),
           .eol_marker = { (char)(has(letters, 'r') * '\r'), (char)(has(letters, 'r') * '\n') },
           .block_size = has(letters, 'b') ? 5 : 0,
-          .max_tuple_size = has(letters, 'm') ? SMALL_TUPLE_LIMIT : USUAL_TUPLE_LIMIT },
+          .max_tuple_size = has(letters, 'm') ? SMALL_TUPLE_LIMIT : USUAL_TUPLE_LIMIT,
+          .avro.codec = has(letters, 'f') ? AVRO_DEFLATE : AVRO_UNCOMPRESSED },
         { .compression = has(letters, 'z') ? COMPRESSION_GZIP : COMPRESSION_NONE,
           .encoding = has(letters, 'U') ? "UTF-16" : (has(letters, 'l') ? "ISO-8859-1" : NULL),
           .detect_compression = has(letters, 'a'),
-          .detect_encoding = has(letters, 'a') },
+          .detect_encoding = has(letters, 'a'),
+          .is_avro_container = format_find(target->name) == &format_avro },
         has(letters, 'w') ? every_other_column(schema) : NULL,
     };
 }
@@ -177,8 +179,10 @@ static void check_as_message(const struct stream_case *stream, const struct form
         return;
     struct row row = { 0 };
     struct reading reading = { stream, .oracles = oracles };
-    expect(decode_row(decoder, stream->stream, INPUT_IS_MESSAGE, &fuzz_arena, &row, &err) == DECODE_ROW);
-    take_row(&reading, &row);
+    if (!decoder->awaits_header) {
+        expect(decode_row(decoder, stream->stream, INPUT_IS_MESSAGE, &fuzz_arena, &row, &err) == DECODE_ROW);
+        take_row(&reading, &row);
+    }
     buffer_free(&reading.transcript);
     decoder_release(decoder);
 }
@@ -201,10 +205,16 @@ void fuzz_rows(const struct fuzz_target *target, struct bytes input, const struc
     schema_release(schema);
 }
 
+void run_rows(const struct fuzz_target *target, struct bytes input)
+{
+    fuzz_rows(target, input, &(struct format_oracles){ 0 });
+}
+
 static bool write_random_rows(const struct stream_case *stream, struct random_rows *random, struct buffer *out)
 {
     struct error err;
-    struct row_writer *writer = row_writer_new(stream->format, stream->schema, &stream->options, &stream->packing, &err);
+    struct row_writer *writer =
+        row_writer_new(stream->format, stream->schema, &stream->options, &stream->packing, &err);
     size_t written = 0;
     if (writer && row_writer_begin(writer, out, &err)) {
         for (int i = 0; i < 2; i++) {

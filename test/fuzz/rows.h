@@ -23,5 +23,8 @@ struct format_oracles {
  * one with the target's name. */
 void fuzz_rows(const struct fuzz_target *target, struct bytes input, const struct format_oracles *oracles);
 
+/* The same, for a format with no oracles of its own. */
+void run_rows(const struct fuzz_target *target, struct bytes input);
+
 /* Random rows of random schemas, under each option in turn. */
 void make_row_seeds(const struct fuzz_target *target, seed_fn *take);

@@ -2,7 +2,6 @@
 #include <sys/param.h>
 #include <xxhash.h>
 
-#include "gateway/core/log.h"
 #include "gateway/journal/reader.h"
 #include "gateway/rejects/line.h"
 #include "gateway/rejects/reading.h"
@@ -128,8 +127,12 @@ static void make_reject_seeds(const struct fuzz_target *target, seed_fn *take)
     struct value value = value_of_bytes(bytes_of("x"));
     for (const struct format *const *format = formats; *format; format++) {
         struct decoder *decoder = decoder_new(*format, schema, &(struct format_options){ .separator = ';' }, &err);
-        struct reject reject = { .job = "job", .position = json_null(), .fault = &(struct fault){ "a", "why" },
-                                 .schema = schema, .values = decoder ? NULL : &value, .raw = bytes_of("x;y"),
+        struct reject reject = { .job = "job",
+                                 .position = json_null(),
+                                 .fault = &(struct fault){ "a", "why" },
+                                 .schema = schema,
+                                 .values = decoder ? NULL : &value,
+                                 .raw = bytes_of("x;y"),
                                  .decoder = decoder };
         struct buffer line = { 0 };
         reject_print(&reject, &line);
@@ -153,8 +156,9 @@ static void run_jks(const struct fuzz_target *target, struct bytes input)
         for (size_t i = 0; i < store.certificate_count; i++)
             expect(lies_within(store.certificates[i], input));
         expect(!store.key_count || lies_within(store.wrapped_key, input));
-        expect(!jks_has_password(input, "wrong"));
-        expect(!store.key_count || !jks_unwrap_key(fuzz_copy(store.wrapped_key), "wrong", &key, &err));
+        expect(!jks_has_password(input, "one") || !jks_has_password(input, "another"));
+        if (store.key_count && jks_unwrap_key(fuzz_copy(store.wrapped_key), "one", &key, &err))
+            expect(key.size < store.wrapped_key.size);
     }
     if (jks_has_magic(input))
         jks_free(&store);

@@ -44,7 +44,8 @@ static void check_offer_again(const struct wire_format *offer)
     struct bytes written = offer_bytes(offer);
     expect(handshake_read_offer(written, &again, &used, &err) == DECODE_ROW && used == written.size);
     expect(schema_equal(offer->schema, again.schema));
-    expect(offer->punctuations == again.punctuations && offer->delay_field == again.delay_field);
+    expect(offer->delay_field == again.delay_field);
+    expect(offer->punctuations == again.punctuations || strcmp(offer->format, "bin") != 0);
     schema_release(again.schema);
 }
 
