@@ -70,7 +70,8 @@ bool frame_parse(struct bytes input, uint64_t journal_id, struct frame *frame)
         .layout = le32toh(stored.layout),
         .payload = { input.data + sizeof stored, le32toh(stored.size) },
     };
-    return stored.checksum == checksum(&stored, frame->payload, journal_id);
+    return stored.checksum == checksum(&stored, frame->payload, journal_id) &&
+           (frame->kind != FRAME_LAYOUT || !frame->records);
 }
 
 static bool read_stretch(const struct frame_cursor *cursor, struct arena *arena, struct bytes *stretch)
