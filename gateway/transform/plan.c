@@ -16,6 +16,7 @@ struct planner {
     struct scope arriving;  /* after `columns` */
     struct scope selected;  /* after the job's `select` */
     struct scope variables; /* in front of the columns for an expression, and behind them for a `select` */
+    json_t *available;      /* the names in transform->available, as keys */
     size_t slot_count;
     struct rule_place *blame;
     struct arena *arena;
@@ -79,7 +80,7 @@ static bool add_expected_column(struct planner *planner, const struct field *col
                                 .type = *column->type };
     const struct expression *reader =
         add_step(planner, &planner->transform->conversions, column->name, expression_copy(&value, planner->arena));
-    planner->arriving.bindings[planner->arriving.count++] = (struct name_binding){ column->name, .value = reader };
+    scope_add(&planner->arriving, (struct name_binding){ column->name, .value = reader }, planner->arena);
     return true;
 }
 
@@ -128,11 +129,10 @@ static void note_available(struct planner *planner, const char *selector, struct
         notice_available(planner->request->subject, selector, names);
     struct name_list *available = &planner->transform->available;
     for (size_t i = 0; i < names.count; i++) {
-        size_t known = 0;
-        while (known < available->count && strcmp(available->names[known], names.names[i]) != 0)
-            known++;
-        if (known == available->count && known < planner->arriving.count)
-            available->names[available->count++] = names.names[i];
+        if (json_object_get(planner->available, names.names[i]) || available->count == planner->arriving.count)
+            continue;
+        json_object_set_new_nocheck(planner->available, names.names[i], json_true());
+        available->names[available->count++] = names.names[i];
     }
 }
 
@@ -143,8 +143,8 @@ static bool plan_select(struct planner *planner, const json_t *rules, const char
     if (!listed)
         return true;
     blame_option(planner, "select", NULL);
-    struct scope variables = { planner->variables.bindings, planner->variables.count };
-    struct scope from = { columns->bindings, columns->count, &variables };
+    struct scope variables = scope_before(planner->variables, NULL);
+    struct scope from = scope_before(*columns, &variables);
     struct selection selection;
     if (!selection_make(listed, &from, planner->arena, &selection, planner->err) ||
         !judge_missing(planner, arena_format(planner->arena, "is in the select of %s but does not arrive", selector),
@@ -189,20 +189,21 @@ static bool plan_variables(struct planner *planner)
         if (!value)
             return false;
         value = add_step(planner, &planner->transform->variables, name, value);
-        planner->variables.bindings[planner->variables.count++] = (struct name_binding){ name, .value = value };
+        scope_add(&planner->variables, (struct name_binding){ name, .value = value }, planner->arena);
     }
     return true;
 }
 
 /* Replaces the job's column of that name, or adds one. `columns` starts as a copy of the job's. */
-static bool place_derived(struct planner *planner, struct scope *columns, const char *name,
+static bool place_derived(struct planner *planner, struct scope *columns, struct scope *added, const char *name,
                           const struct expression *value)
 {
     struct lookup found;
     if (!scope_find(&planner->selected, bytes_of(name), planner->arena, &found, planner->err))
         return false;
     if (!found.binding) {
-        columns->bindings[columns->count++] = (struct name_binding){ name, .value = value };
+        scope_add(added, (struct name_binding){ name, .value = value }, planner->arena);
+        scope_add(columns, added->bindings[added->count - 1], planner->arena);
         return true;
     }
     if (found.value != found.binding->value)
@@ -213,7 +214,7 @@ static bool place_derived(struct planner *planner, struct scope *columns, const 
         null->type.optional = true;
         value = null;
     }
-    columns->bindings[found.binding - planner->selected.bindings].value = value;
+    scope_rebind(columns, (size_t)(found.binding - planner->selected.bindings), value, planner->arena);
     return true;
 }
 
@@ -223,19 +224,20 @@ static bool plan_derivations(struct planner *planner, const json_t *pairs, struc
     const struct scope *job = &planner->selected;
     route->derivations = steps_new(json_array_size(pairs), planner->arena);
     *columns = scope_new(job->count + json_array_size(pairs), planner->arena);
-    memcpy(columns->bindings, job->bindings, job->count * sizeof *job->bindings);
-    columns->count = job->count;
+    for (size_t i = 0; i < job->count; i++)
+        scope_add(columns, job->bindings[i], planner->arena);
+    struct scope added = scope_new(json_array_size(pairs), planner->arena);
+    struct scope arrived = scope_before(*job, &added);
+    struct scope variables = scope_before(planner->variables, &arrived);
+    struct compiler compiler = planner->compiler;
+    compiler.scope = &variables;
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
         const char *name = text_at(planner, pair, 0);
         blame_option(planner, "derive", name);
-        struct scope added = { columns->bindings + job->count, columns->count - job->count };
-        struct scope arrived = { job->bindings, job->count, &added };
-        struct scope variables = { planner->variables.bindings, planner->variables.count, &arrived };
-        struct compiler compiler = planner->compiler;
-        compiler.scope = &variables;
         const struct expression *value = compile_expression(&compiler, text_at(planner, pair, 1));
-        if (!value || !place_derived(planner, columns, name, add_step(planner, &route->derivations, name, value)))
+        if (!value ||
+            !place_derived(planner, columns, &added, name, add_step(planner, &route->derivations, name, value)))
             return false;
     }
     return true;
@@ -333,6 +335,7 @@ static bool plan(struct planner *planner)
         return false;
     planner->transform->available.names = arena_calloc(planner->arena, planner->arriving.count, sizeof(const char *));
     planner->selected = planner->arriving;
+    planner->variables = scope_new(0, planner->arena);
     return plan_select(planner, rules, "the job", &planner->selected) &&
            plan_projection(planner, &planner->selected, &planner->transform->selected) && plan_variables(planner) &&
            plan_routes(planner);
@@ -347,10 +350,13 @@ struct transform *transform_plan(const struct plan_request *request, struct rule
     transform->wanted = arena_calloc(arena, request->input->tuple->count, sizeof *transform->wanted);
     *blame = (struct rule_place){ 0 };
 
-    struct planner planner = { request, transform, .blame = blame, .arena = arena, .err = err };
+    struct planner planner = { request,        transform,      .available = allocated(json_object()),
+                               .blame = blame, .arena = arena, .err = err };
     planner.compiler =
         (struct compiler){ .arriving = &planner.arriving, .used = transform->wanted, .arena = arena, .err = err };
-    if (!plan(&planner)) {
+    bool is_planned = plan(&planner);
+    json_decref(planner.available);
+    if (!is_planned) {
         transform_free(transform);
         return NULL;
     }
