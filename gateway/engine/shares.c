@@ -82,16 +82,16 @@ static void log_assignment(const struct job *whole, const json_t *names)
     buffer_free(&text);
 }
 
-void source_assigned(struct source *source, json_t *names)
+void source_assigned(struct source *whole, json_t *names)
 {
-    struct job *whole = source->owner;
-    if (!whole->shares.confirmed_at || !json_equal(names, whole->shares.assigned))
-        log_assignment(whole, names);
-    json_decref(whole->shares.assigned);
-    whole->shares.assigned = json_incref(names);
-    whole->shares.confirmed_at = loop_now();
-    job_wake(whole);
-    FOR_EACH_SHARE (share, whole)
+    struct job *job = whole->owner;
+    if (!job->shares.confirmed_at || !json_equal(names, job->shares.assigned))
+        log_assignment(job, names);
+    json_decref(job->shares.assigned);
+    job->shares.assigned = json_incref(names);
+    job->shares.confirmed_at = loop_now();
+    job_wake(job);
+    FOR_EACH_SHARE (share, job)
         job_wake(share);
 }
 
