@@ -60,7 +60,7 @@ $(BUILD)/wavegate: $(call objects,$(MAIN)) $(BUILD)/libwavegate.a
 $(BUILD)/broken/%/wavegate: $(call objects,$(BUILD)/broken/%.c $(MAIN)) $(BUILD)/libwavegate.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/parse_with_jansson: $(call objects,test/bench/parse_with_jansson.c)
+$(BUILD)/parse_with_jansson: $(call objects,test/bench/peers/parse_with_jansson.c)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson
 
 $(BUILD)/libwavegate.a: $(call objects,$(SOURCES))

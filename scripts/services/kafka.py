@@ -40,6 +40,12 @@ broker.heartbeat.interval.ms=500
 """
 
 
+def jars() -> str:
+    """The class path of the broker, its tools and Kafka Connect."""
+    artifacts = (f"org.apache.kafka:{name}:{VERSION}" for name in ("kafka_2.13", "kafka-tools"))
+    return class_path(f"kafka-{VERSION}", *artifacts, "org.slf4j:slf4j-simple:1.7.36")
+
+
 class Broker:
     """Listens in plain text at `address`. What a subclass adds to `settings` overrides what is there."""
 
@@ -52,10 +58,8 @@ class Broker:
 
     def start(self) -> None:
         """Returns once the broker serves. After `kill` it comes back with its data, on the same ports."""
-        artifacts = (f"org.apache.kafka:{name}:{VERSION}" for name in ("kafka_2.13", "kafka-tools"))
-        jars = class_path(f"kafka-{VERSION}", *artifacts, "org.slf4j:slf4j-simple:1.7.36")
         # The optimising compiler and the parallel collector cost more than they gain in a short life on few cores.
-        java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *self.java_flags, "-cp", jars]
+        java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", *self.java_flags, "-cp", jars()]
         if not (self.home / "data").exists():
             self._format(java)
         processes.spawn(self.home, "broker", *java, "kafka.Kafka", "server.properties")

@@ -1,4 +1,4 @@
-"""Times wavegate beside its peers against a real broker, and prints the medians as a Markdown table."""
+"""Times wavegate beside its peers against a real broker, and prints the medians as Markdown tables."""
 
 import argparse
 import contextlib
@@ -7,24 +7,23 @@ import os
 import pkgutil
 import sys
 import tempfile
+import time
+import traceback
 from collections.abc import Iterator
 from dataclasses import astuple
-from fnmatch import fnmatch
 from pathlib import Path
 from statistics import median
 from types import ModuleType
 
 from bench import comparisons
-from bench.measure import Cost
+from bench.chart import chart
+from bench.measure import Measurement
+from bench.results import Result, detail_tables
 from bench.shapes import Shape
+from bench.targets import NEEDED, targets_table
 from bench.workload import Workload
 from services.kafka import Broker
 from support.kafka import Kafka
-
-HEADING = """\
-| Comparison | Rows | Program | CPU ns a row | Rows a second | Peak MiB | wavegate's rows per CPU second \
-| wavegate's rate |
-|---|--:|---|--:|--:|--:|--:|--:|"""
 
 
 def all_comparisons() -> Iterator[tuple[str, ModuleType, Shape]]:
@@ -49,48 +48,67 @@ def running_kafka() -> Iterator[Kafka]:
             broker.kill()
 
 
-def median_costs(contenders: comparisons.Contenders, runs: int) -> dict[str, Cost]:
+def median_of(series: list[Measurement]) -> Measurement:
+    return type(series[0])(*map(median, zip(*map(astuple, series), strict=True)))
+
+
+def compare(module: ModuleType, shape: Shape, kafka: Kafka, arguments: argparse.Namespace) -> Result:
     """The programs take turns, so that they share the machine's noise. The first round only warms up."""
-    rounds = [{name: run_once() for name, run_once in contenders.items()} for _ in range(1 + runs)][1:]
-    figures = {name: zip(*(astuple(costs[name]) for costs in rounds), strict=True) for name in contenders}
-    return {name: Cost(*map(median, series)) for name, series in figures.items()}
+    warm_up, timed = (0, 1) if shape.steady else (1, arguments.runs)
+    with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
+        workload = Workload(shape, min(shape.rows, arguments.rows), Path(folder))
+        with module.contenders(workload, kafka) as programs:
+            rounds = [{name: run_once() for name, run_once in programs.items()} for _ in range(warm_up + timed)]
+    return Result(workload.count, {name: median_of([found[name] for found in rounds[warm_up:]]) for name in programs})
 
 
-def print_rows(comparison: str, count: int, costs: dict[str, Cost]) -> None:
-    ours = costs["wavegate"]
-    for program, cost in costs.items():
-        place = [comparison, f"{count:,}"] if cost is ours else ["", ""]
-        figures = [f"{cost.cpu_seconds * 1e9 / count:,.0f}", f"{count / cost.seconds:,.0f}", f"{cost.peak_mib:.0f}"]
-        ratios = [f"{cost.cpu_seconds / ours.cpu_seconds:.2f}×", f"{cost.seconds / ours.seconds:.2f}×"]
-        print("|", " | ".join([*place, program, *figures, *(["", ""] if cost is ours else ratios)]), "|", flush=True)
+def is_chosen(name: str, shape: Shape, arguments: argparse.Namespace) -> bool:
+    if shape.on_request:
+        return shape.name in arguments.names or name in arguments.names or arguments.list
+    named = any(name == word if "/" in word.strip("/") else word in name for word in arguments.names)
+    return named or (name in NEEDED if arguments.targets else not arguments.names)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only these comparisons, or those whose names have these words")
+    parser.add_argument("--targets", action="store_true", help="run only what the targets need, and what is named")
+    parser.add_argument("--rows", type=int, default=sys.maxsize, help="at most this many rows a run")
+    parser.add_argument("--runs", type=int, default=3, help="timed runs of each program (default: 3)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the two main paths in this SVG file")
+    parser.add_argument("--list", action="store_true", help="print the comparisons' names")
+    return parser.parse_intermixed_args()
+
+
+def run_all(chosen: list[tuple[str, ModuleType, Shape]], arguments: argparse.Namespace) -> dict[str, Result]:
+    """Shows its progress on standard error. A comparison that fails is left out, and the others go on."""
+    results = {}
+    with running_kafka() as kafka:
+        for name, module, shape in chosen:
+            start = time.monotonic()
+            try:
+                results[name] = compare(module, shape, kafka, arguments)
+            except Exception:
+                traceback.print_exc()
+            outcome = "took" if name in results else "FAILED after"
+            print(f"{name} {outcome} {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
+    return results
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="make bench BENCH=...", description=__doc__)
-    parser.add_argument("names", nargs="*", help="run only the comparisons whose names contain one of these")
-    parser.add_argument("--rows", type=int, default=sys.maxsize, help="at most this many rows a run")
-    parser.add_argument("--runs", type=int, default=3, help="timed runs of each program (default: 3)")
-    parser.add_argument("--list", action="store_true", help="print the comparisons' names")
-    arguments = parser.parse_args()
-    patterns = [f"*{name}*" for name in arguments.names or [""]]
-    chosen = [found for found in all_comparisons() if any(fnmatch(found[0], pattern) for pattern in patterns)]
-    chosen = [
-        found for found in chosen if arguments.list or not found[2].on_request or found[2].name in arguments.names
-    ]
+    arguments = parse_arguments()
+    chosen = [(name, module, shape) for name, module, shape in all_comparisons() if is_chosen(name, shape, arguments)]
     if not chosen:
-        parser.error("no comparison has such a name; see --list")
+        sys.exit("no comparison has such a name; see --list")
     if arguments.list:
         print(*(name for name, _, _ in chosen), sep="\n")
         return
-
-    with running_kafka() as kafka:
-        print(HEADING, flush=True)
-        for name, module, shape in chosen:
-            with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
-                workload = Workload(shape, min(shape.rows, arguments.rows), Path(folder))
-                with module.contenders(workload, kafka) as contenders:
-                    print_rows(name, workload.count, median_costs(contenders, arguments.runs))
-    print("\nThe last two columns are multiples of that peer's: above 1, wavegate is ahead.")
+    results = run_all(chosen, arguments)
+    print("", targets_table(results), *detail_tables(results), sep="\n\n")
+    if arguments.chart:
+        arguments.chart.write_text(chart(results), encoding="utf-8")
+    if failed := [name for name, _, _ in chosen if name not in results]:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,14 @@ from fcntl import F_SETPIPE_SZ, fcntl
 from pathlib import Path
 from typing import Any
 
+from bench.measure import LONGEST_RUN
 from bench.workload import Workload
 from services import kafka as admin
 from services.ports import HOST
 from services.processes import run
 from support.kafka import Kafka, Topic
 from support.sockets import hang_up, in_background
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_until
 
 PARTITIONS = 4
 PIPE_SIZE = 1 << 20
@@ -82,6 +83,11 @@ def check_topic(topic: Topic, workload: Workload) -> None:
     file = workload.folder / "read-back.jsonl"
     run("sh", "-c", 'exec "$@" >"$0"', file, *kcat_consumer(topic))
     workload.check_json(file)
+
+
+def wait_for_rows(topic: Topic, count: int) -> None:
+    """Only for a topic without transactions, whose markers would count."""
+    wait_until(lambda: end_offsets(topic) >= count, "every row to be delivered", LONGEST_RUN, longest_pause=0.02)
 
 
 def end_offsets(topic: Topic) -> int:

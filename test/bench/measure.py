@@ -2,17 +2,19 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support.gateway import Gateway
+from support.gateway import JOB, Gateway
 
 LONGEST_RUN = 600  # seconds
 
@@ -24,10 +26,42 @@ class Cost:
     peak_mib: float
 
 
+@dataclass(frozen=True)
+class Latency:
+    median_ms: float
+    p99_ms: float
+
+
+@dataclass(frozen=True)
+class Rest:
+    """A program that has nothing to do, or can do nothing."""
+
+    resident_mib: float
+    peak_mib: float
+    cpu_percent: float
+
+
+Measurement = Cost | Latency | Rest
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_seconds: float
+    resident_mib: float
+    peak_mib: float
+
+
+def usage_of(pid: int) -> Usage:
+    """What a running process has used so far."""
+    process_clock = ~pid << 3 | 2  # as clock_getcpuclockid makes it, which Python lacks
+    sizes = dict(re.findall(r"(\w+):\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
+    return Usage(time.clock_gettime(process_clock), int(sizes["VmRSS"]) / 1024, int(sizes["VmHWM"]) / 1024)
+
+
 def measure(
     command: Sequence[object], folder: Path, output: Path | None = None, drive: Callable[[], None] | None = None
 ) -> Cost:
-    """Times a program until it exits, or a server until `drive`, which tells it to exit, returns."""
+    """Times a program until it exits, or a server until `drive` returns."""
     log, memory = folder / "program.log", folder / "memory.txt"
     # A direct child's peak memory would start from this process's own, so a small program stands between.
     words = [str(word) for word in ("time", "--format=%M", f"--output={memory}", *command)]
@@ -39,7 +73,8 @@ def measure(
     try:
         if drive:
             drive()
-        driven = time.perf_counter()
+            driven = time.perf_counter()
+            os.kill(int(Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text()), signal.SIGTERM)
         _, status, usage = os.wait4(child.pid, 0)
         end = driven if drive else time.perf_counter()
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -57,10 +92,23 @@ def measure_job(folder: Path, source: Mapping[str, Any], output: Mapping[str, An
 
 
 def measure_outputs(folder: Path, source: Mapping[str, Any], outputs: Mapping[str, Any], **options: Any) -> Cost:
-    """Times `wavegate run` on one job, from an empty state folder."""
-    gateway = Gateway(folder / "gateway")
-    gateway.configure_job(source, outputs, **options)
-    try:
+    return measure_jobs(folder, {JOB: {"source": source, **options, "outputs": outputs}})
+
+
+def measure_jobs(folder: Path, jobs: Mapping[str, Any]) -> Cost:
+    """Times `wavegate run` until its jobs end."""
+    with new_gateway(folder, jobs) as gateway:
         return measure([gateway.binary, "run", gateway.config], folder)
+
+
+@contextlib.contextmanager
+def new_gateway(folder: Path, jobs: Mapping[str, Any]) -> Iterator[Gateway]:
+    """A gateway with an empty state folder, not yet started."""
+    gateway = Gateway(Path(tempfile.mkdtemp(dir=folder)))
+    gateway.configure({"jobs": jobs})
+    try:
+        yield gateway
     finally:
+        if gateway.is_running():
+            gateway.kill()
         shutil.rmtree(gateway.folder)

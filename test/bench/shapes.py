@@ -22,6 +22,8 @@ class Shape:
     window: int = 10_000
     marked: bool = False  # each window is a wave
     key: str | None = None
+    beside: "Shape | None" = None  # what wavegate is also timed on, taking turns
+    steady: bool = False  # its figures hardly vary, so it is run only once
     on_request: bool = False  # run only if its own name is given
 
     @property
@@ -82,12 +84,20 @@ ORDER_COLUMNS = (
     "list<list<float64>> path, optional<rstring> coupon"
 )
 
+USUAL_WINDOWS = replace(TRADES, name="windows-of-10000", marked=True)
+
+# Trades again, for what only a comparison's own module can set up.
+DISTANT = replace(TRADES, name="distant-broker")
+BENTHOS = replace(TRADES, name="benthos", rows=1_000_000, on_request=True)
+
 SHAPES = [
     TRADES,
-    replace(TRADES, name="keyed", key="symbol"),
+    replace(TRADES, name="keyed", key="symbol", beside=TRADES),
     Shape("200-columns", WIDE_COLUMNS, wide_row, rows=100_000, distinct_rows=2000),
     Shape("nested", ORDER_COLUMNS, order, rows=1_000_000, distinct_rows=10_000),
     Shape("64KiB-strings", "rstring body", document, rows=5000, distinct_rows=50),
-    *(replace(TRADES, name=f"windows-of-{size}", window=size, marked=True) for size in (1, 100, 10_000, 1_000_000)),
+    *(replace(USUAL_WINDOWS, name=f"windows-of-{size}", window=size, beside=USUAL_WINDOWS) for size in (1, 100, 10**6)),
     replace(TRADES, name="10-rows", rows=10),
+    DISTANT,
+    BENTHOS,
 ]

@@ -5,10 +5,11 @@ import itertools
 import json
 import mmap
 import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -24,6 +25,15 @@ class WrongOutput(Exception):
     """A run does not count."""
 
 
+@cache
+def distinct_rows(schema: str, make_row: Callable[[int, Random], Row], count: int) -> tuple[list[bytes], list[Row]]:
+    """Each row as a `bin` record, and as it should be read from JSON."""
+    row_type, random = parse_type(schema), Random(1)
+    tuples = [encode_records(row_type, [{"id": number, **make_row(number, random)}]) for number in range(count)]
+    records, _ = decode_records(row_type, b"".join(tuples))
+    return tuples, [record for record in records if isinstance(record, dict)]
+
+
 class Workload:
     """The files lie in `folder`, and are written when first asked for."""
 
@@ -33,16 +43,16 @@ class Workload:
         self.folder = folder
         self.sample_step = max(1, count // SAMPLE_SIZE)
         self._type = parse_type(shape.schema)
-        random = Random(1)
-        made = ({"id": number, **shape.make_row(number, random)} for number in range(min(count, shape.distinct_rows)))
-        self._tuples = [encode_records(self._type, [row]) for row in made]
-        records, _ = decode_records(self._type, b"".join(self._tuples))
-        self._rows = [record for record in records if isinstance(record, dict)]
+        self.tuples, self.rows = distinct_rows(shape.schema, shape.make_row, min(count, shape.distinct_rows))
+
+    def like(self, shape: Shape, count: int | None = None) -> "Workload":
+        """Another workload, which is deleted with this one."""
+        return Workload(shape, count or self.count, Path(tempfile.mkdtemp(dir=self.folder)))
 
     @cached_property
     def bin_file(self) -> Path:
         """What a TCPSink sends, with its window punctuations and the final one."""
-        tuples = iter(self._repeated(self._tuples))
+        tuples = iter(self._repeated(self.tuples))
         window_end, final = (encode_records(self._type, [mark]) for mark in (WINDOW, FINAL))
         with (self.folder / "rows.bin").open("wb") as file:
             while window := list(itertools.islice(tuples, self.shape.window)):
@@ -92,11 +102,18 @@ class Workload:
         found = 0
         with file.open("rb") as lines:
             for found, line in enumerate(lines, 1):
-                if found % self.sample_step == 0 and (row := json.loads(line)) != self._rows[row["id"]]:
-                    raise WrongOutput(f"expected {self._rows[row['id']]}, found {row}")
+                if found % self.sample_step == 0 and (row := json.loads(line)) != self.rows[row["id"]]:
+                    raise WrongOutput(f"expected {self.rows[row['id']]}, found {row}")
         file.unlink()
         if found != self.count:
             raise WrongOutput(f"expected {self.count} rows, found {found}")
+
+    def check_csv(self, file: Path) -> None:
+        """Checks that the lines are those of `csv_file`, in whatever order they came. Then deletes the file."""
+        with file.open("rb") as found, self.csv_file.open("rb") as expected:
+            if Counter(found) != Counter(expected):
+                raise WrongOutput(f"{file} does not hold the rows")
+        file.unlink()
 
     def check_bin(self, file: Path) -> None:
         """Checks every byte of every tuple, in whatever order they came. Then deletes the file."""
@@ -105,11 +122,11 @@ class Workload:
             at = 0
             while at < len(data):
                 is_window = data[at] == WINDOW.value
-                size = 1 if is_window else len(self._tuples[int.from_bytes(data[at + 1 : at + 9])])
+                size = 1 if is_window else len(self.tuples[int.from_bytes(data[at + 1 : at + 9])])
                 found[data[at : at + size]] += 1
                 at += size
         file.unlink()
-        expected = Counter(self._repeated(self._tuples))
+        expected = Counter(self._repeated(self.tuples))
         if self.shape.marked:
             expected[bytes([WINDOW.value])] = -(-self.count // self.shape.window)
         if found != expected:
@@ -121,5 +138,5 @@ class Workload:
 
     def _write_lines(self, name: str, line: Callable[[Row], str]) -> Path:
         with (self.folder / name).open("wb") as file:
-            file.writelines(self._repeated([f"{line(row)}\n".encode() for row in self._rows]))
+            file.writelines(self._repeated([f"{line(row)}\n".encode() for row in self.rows]))
         return Path(file.name)

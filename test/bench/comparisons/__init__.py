@@ -6,7 +6,7 @@ contenders(workload, kafka): a context manager that sets up what the runs share,
 
 from collections.abc import Callable
 
-from bench.measure import Cost
+from bench.measure import Measurement
 
-# Each program's name, wavegate's first, and a function that runs it once and checks its output.
-Contenders = dict[str, Callable[[], Cost]]
+# Each program's name, and a function that runs it once and checks its output. Ratios refer to the first.
+Contenders = dict[str, Callable[[], Measurement]]

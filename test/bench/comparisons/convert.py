@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench import shapes
@@ -18,19 +19,8 @@ FORMATS = ["json", "csv", "avro", "spl_bin", "spl_csv", "spl_txt", "hive_text"]
 UNTYPED = {"line": [], "block": ["--block-size", "200"]}
 
 
-@dataclass(frozen=True)
-class Conversion(shapes.Shape):
-    source: str = "json"
-    target: str = "json"
-
-
-def conversion(source: str, target: str) -> Conversion:
-    trades = replace(shapes.TRADES, name=f"{source}-to-{target}", rows=500_000)
-    return Conversion(**vars(trades), source=source, target=target)
-
-
-SHAPES = list(itertools.starmap(conversion, itertools.product(FORMATS, repeat=2)))
-SHAPES += [conversion(name, name) for name in UNTYPED]
+SHAPES = [replace(shapes.TRADES, rows=500_000)]
+PAIRS = [*itertools.product(FORMATS, repeat=2), *((name, name) for name in UNTYPED)]
 
 
 def convert(workload: Workload, source: str, file: Path, target: str, output: Path | None) -> Cost:
@@ -50,15 +40,14 @@ def jansson(workload: Workload) -> Cost:
 @contextlib.contextmanager
 def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
     """jansson writes nothing, so the timed output goes to /dev/null, after one run whose output is checked."""
-    shape = workload.shape
-    assert isinstance(shape, Conversion)
-    given, converted, read_back = (workload.folder / name for name in ("given", "converted", "read-back"))
-    plain = shape.source if shape.source in UNTYPED else "json"
-    convert(workload, plain, workload.json_file, shape.source, given)
-    convert(workload, shape.source, given, shape.target, converted)
-    convert(workload, shape.target, converted, plain, read_back)
-    workload.check_json(read_back)
-    yield {
-        "wavegate": lambda: convert(workload, shape.source, given, shape.target, None),
-        "jansson": lambda: jansson(workload),
-    }
+    converted, read_back = workload.folder / "converted", workload.folder / "read-back"
+    found: Contenders = {"jansson": partial(jansson, workload)}
+    for source, target in PAIRS:
+        given, plain = workload.folder / f"given.{source}", source if source in UNTYPED else "json"
+        if not given.exists():
+            convert(workload, plain, workload.json_file, source, given)
+        convert(workload, source, given, target, converted)
+        convert(workload, target, converted, plain, read_back)
+        workload.check_json(read_back)
+        found[f"{source} to {target}"] = partial(convert, workload, source, given, target, None)
+    yield found

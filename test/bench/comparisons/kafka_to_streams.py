@@ -1,17 +1,22 @@
-"""Kafka JSON to Streams `bin`, beside kcat writing the same messages to a file."""
+"""Kafka JSON to Streams `bin`, beside peers that convert, and kcat writing the same messages to a file."""
 
 import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 from bench import shapes
 from bench.comparisons import Contenders
+from bench.distance import as_reached
 from bench.endpoints import drain, kcat_consumer, kcat_producer, new_topic, streams_operator
 from bench.measure import Cost, measure, measure_job
+from bench.peers import benthos, kafka_connect, rsyslog
 from bench.workload import Workload
 from services.processes import run
 from support.kafka import Kafka, Topic
 
-SHAPES = [shape for shape in shapes.SHAPES if not shape.key]
+RSYSLOG = replace(shapes.TRADES, name="rsyslog", rows=500_000)  # fewer, since it is slow this way
+SHAPES = [*(shape for shape in shapes.SHAPES if not shape.key), RSYSLOG]
 
 
 def wavegate(workload: Workload, topic: Topic, **options: str) -> Cost:
@@ -34,6 +39,19 @@ def kcat(workload: Workload, topic: Topic) -> Cost:
 
 @contextlib.contextmanager
 def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
-    with new_topic(kafka) as topic:
-        run(*kcat_producer(topic, workload))
-        yield {"wavegate": lambda: wavegate(workload, topic), "kcat -C": lambda: kcat(workload, topic)}
+    shape = workload.shape
+    with new_topic(kafka) as near, as_reached(near, shape) as topic, contextlib.ExitStack() as servers:
+        run(*kcat_producer(near, workload))
+        found: Contenders = {"wavegate": partial(wavegate, workload, topic)}
+        if shape.beside:
+            found[f"wavegate, {shape.beside.name}"] = partial(wavegate, workload.like(shape.beside), topic)
+        if not shape.marked:
+            found["kcat -C"] = partial(kcat, workload, topic)
+        if shape is shapes.TRADES:
+            worker = servers.enter_context(kafka_connect.running(workload, kafka))
+            found["Kafka Connect"] = partial(worker.kafka_to_bin, workload, topic)
+        if shape is RSYSLOG:
+            found["rsyslog"] = partial(rsyslog.kafka_to_csv, workload, topic)
+        if shape is shapes.BENTHOS:
+            found["Benthos"] = partial(benthos.kafka_to_csv, workload, topic)
+        yield found

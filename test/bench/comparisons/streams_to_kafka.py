@@ -1,4 +1,4 @@
-"""Streams `bin` to Kafka JSON, beside rsyslog converting CSV and kcat passing ready-made JSON through."""
+"""Streams `bin` to Kafka JSON, beside peers that convert, and kcat passing ready-made JSON through."""
 
 import contextlib
 import socket
@@ -10,9 +10,10 @@ from typing import Any
 
 from bench import shapes
 from bench.comparisons import Contenders
+from bench.distance import as_reached
 from bench.endpoints import check_topic, feed, feed_through_tls, kcat_producer, new_topic, streams_operator
 from bench.measure import Cost, measure, measure_job
-from bench.rsyslog import csv_to_kafka
+from bench.peers import benthos, kafka_connect, rsyslog
 from bench.workload import Workload
 from support.certificates import Certificates
 from support.kafka import Kafka, Topic
@@ -49,13 +50,28 @@ def kcat(workload: Workload, topic: Topic) -> Cost:
 
 @contextlib.contextmanager
 def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
-    def into_new_topic(program: Callable[[Workload, Topic], Cost]) -> Cost:
-        with new_topic(kafka) as topic:
-            cost = program(workload, topic)
-            check_topic(topic, workload)
-        return cost
+    shape = workload.shape
 
-    programs: dict[str, Callable[[Workload, Topic], Cost]] = {"wavegate": wavegate, "kcat -P": kcat}
-    if workload.shape in (shapes.TRADES, CSV):
-        programs["rsyslog"] = csv_to_kafka
-    yield {name: partial(into_new_topic, program) for name, program in programs.items()}
+    def into_new_topic(program: Callable[[Workload, Topic], Cost], rows: Workload = workload) -> Callable[[], Cost]:
+        def run_once() -> Cost:
+            with new_topic(kafka) as topic, as_reached(topic, shape) as reached:
+                cost = program(rows, reached)
+                check_topic(topic, rows)
+            return cost
+
+        return run_once
+
+    with contextlib.ExitStack() as servers:
+        found: Contenders = {"wavegate": into_new_topic(wavegate)}
+        if shape.beside:
+            found[f"wavegate, {shape.beside.name}"] = into_new_topic(wavegate, workload.like(shape.beside))
+        if not shape.marked:
+            found["kcat -P"] = into_new_topic(kcat)
+        if shape in (shapes.TRADES, CSV):
+            found["rsyslog"] = into_new_topic(rsyslog.csv_to_kafka)
+        if shape is shapes.TRADES:
+            worker = servers.enter_context(kafka_connect.running(workload, kafka))
+            found["Kafka Connect"] = into_new_topic(worker.bin_to_kafka)
+        if shape is shapes.BENTHOS:
+            found["Benthos"] = into_new_topic(benthos.csv_to_kafka)
+        yield found

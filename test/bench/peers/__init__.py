@@ -1,0 +1,1 @@
+"""The programs that wavegate is timed beside, each with its best honest settings."""
