@@ -27,7 +27,7 @@ void router_use_rules(struct router *router, int64_t hash)
 {
     const struct job *job = router->job;
     const json_t *stored = hash == job->rules_hash ? NULL : record_find_rules(job, hash);
-    router->rules = stored ? stored : job->config->rules;
+    router->earlier_rules = stored;
     router->rules_hash = stored ? hash : job->rules_hash;
 }
 
@@ -37,8 +37,10 @@ static bool plan_new(const struct router *router, struct schema *schema, struct 
     const char **names = (const char **)xcalloc(job->output_count, sizeof *names);
     for (size_t i = 0; i < job->output_count; i++)
         names[i] = job->outputs[i].config->name;
-    const char *subject = router->rules_hash == job->rules_hash ? job->subject : NULL;
-    struct transform *transform = transform_new(router->rules, schema, names, job->output_count, subject, err);
+    const json_t *rules = job->config->rules;
+    struct transform *transform =
+        router->earlier_rules ? transform_new_after(router->earlier_rules, rules, schema, names, job->output_count, err)
+                              : transform_new(rules, schema, names, job->output_count, job->subject, err);
     free((void *)names);
     if (transform)
         *plan = (struct plan){ schema_retain(schema), router->rules_hash, transform };
@@ -236,24 +238,41 @@ const struct tally *router_count(struct router *router, const struct batch *batc
     return tripped;
 }
 
+/* Then it has the rows now routed, or their rejects, whatever today's configuration would make of them. */
+static bool is_ahead(const struct job *job, const struct output *output)
+{
+    return output->checkpoint.order > job->leg_start;
+}
+
+static bool any_output_is_ahead(const struct job *job)
+{
+    FOR_EACH_OUTPUT (output, job)
+        if (is_ahead(job, output))
+            return true;
+    return false;
+}
+
 static void route_row(struct router *router, size_t index, const struct row_context *context, bool any_withheld)
 {
     struct job *job = router->job;
     const struct row *row = &router->batch->rows[index];
     bool reaches_none = any_withheld && was_rejected(router, NULL, row);
     const struct fault *fault = reaches_none ? NULL : apply_rules(router, row, context);
-    if (UNLIKELY(fault))
+    if (UNLIKELY(fault) && !any_output_is_ahead(job)) {
         write_reject(router, NULL, row, fault);
+        reaches_none = true;
+    }
 
     for (size_t i = 0; i < job->output_count; i++) {
         struct output *output = &job->outputs[i];
         const struct routing *routing = &router->routings[i];
         if (is_left_out(router->batch, output)) {
             output->slice_counts.filtered++;
-        } else if (UNLIKELY(reaches_none || fault || (any_withheld && was_rejected(router, output, row)))) {
+        } else if (UNLIKELY(reaches_none || (any_withheld && was_rejected(router, output, row)))) {
             output->slice_counts.rejected++;
-        } else if (UNLIKELY(routing->fault)) {
-            write_reject(router, output, row, routing->fault);
+        } else if (UNLIKELY(fault || routing->fault)) {
+            if (!is_ahead(job, output))
+                write_reject(router, output, row, fault ? fault : routing->fault);
             output->slice_counts.rejected++;
         } else if (routing->values) {
             output_add_row(output, row, index)->values = routing->values;

@@ -22,7 +22,7 @@ struct plan {
 
 struct router {
     struct job *job;
-    const json_t *rules;
+    const json_t *earlier_rules; /* NULL while only the configuration's apply */
     int64_t rules_hash;
     struct plan plans[4]; /* the last used first: rows being read can have a newer schema than those being written */
     struct routing *routings;
@@ -33,7 +33,8 @@ struct router {
 void router_init(struct router *router, struct job *job);
 void router_free(struct router *router);
 
-/* Routes by the rules with this hash from now on; by the configuration's if the ledger does not have them. */
+/* From now on the rules with this hash, if the ledger has them, choose the rows of the outputs that they name. All
+ * else follows the configuration, so that a mended or a new output gets what it should. */
 void router_use_rules(struct router *router, int64_t hash);
 
 /* Makes sure that rows of this schema, which may be NULL, can be routed. */

@@ -245,6 +245,11 @@ static bool plan_derivations(struct planner *planner, const json_t *pairs, struc
 
 static bool plan_output_columns(struct planner *planner, const json_t *rules, struct route *route)
 {
+    static const struct projection unread;
+    if (planner->request->only_verdicts) {
+        route->projection = &unread;
+        return true;
+    }
     struct scope columns;
     if (!plan_derivations(planner, json_object_get(rules, "derive"), route, &columns) ||
         !plan_select(planner, rules, arena_format(planner->arena, "output %s", route->name), &columns))
@@ -260,6 +265,26 @@ static bool plan_output_columns(struct planner *planner, const json_t *rules, st
     return plan_projection(planner, &columns, own);
 }
 
+static bool evaluate_verdict(const struct expression *verdict, struct evaluation *row, struct value *out)
+{
+    const struct routing *earlier = verdict->plan;
+    *out = (struct value){ .boolean = earlier->values != NULL };
+    return true;
+}
+
+/* If the earlier rules name the route's output, their verdict becomes its only condition. */
+static void defer_to_earlier(struct planner *planner, struct route *route)
+{
+    const struct transform *earlier = planner->transform->earlier;
+    for (size_t i = 0; earlier && route->result >= 0 && i < earlier->route_count; i++) {
+        if (earlier->routes[i].result != route->result)
+            continue;
+        struct expression verdict = { evaluate_verdict, .plan = &planner->transform->verdicts[route->result] };
+        route->constraint = expression_copy(&verdict, planner->arena);
+        route->otherwise = false;
+    }
+}
+
 static bool plan_route(struct planner *planner, const json_t *rules, struct route *route)
 {
     route->name = arena_copy(planner->arena, bytes_of(json_text_at(rules, "name")));
@@ -267,7 +292,8 @@ static bool plan_route(struct planner *planner, const json_t *rules, struct rout
     route->result = (int)planner->request->output_count - 1;
     while (route->result >= 0 && strcmp(planner->request->outputs[route->result], route->name) != 0)
         route->result--;
-    const char *constraint = json_string_value(json_object_get(rules, "constraint"));
+    defer_to_earlier(planner, route);
+    const char *constraint = route->constraint ? NULL : json_string_value(json_object_get(rules, "constraint"));
     blame_option(planner, "constraint", NULL);
     if (constraint && !(route->constraint = compile_condition(&planner->compiler, constraint)))
         return false;
@@ -341,6 +367,13 @@ static bool plan(struct planner *planner)
            plan_routes(planner);
 }
 
+static void follow_earlier(struct transform *transform, struct transform *earlier)
+{
+    transform->earlier = earlier;
+    transform->verdicts = arena_calloc(&transform->arena, transform->output_count, sizeof *transform->verdicts);
+    memcpy(transform->wanted, earlier->wanted, transform->input->tuple->count * sizeof *transform->wanted);
+}
+
 struct transform *transform_plan(const struct plan_request *request, struct rule_place *blame, struct error *err)
 {
     struct transform *transform = NEW(struct transform);
@@ -348,6 +381,8 @@ struct transform *transform_plan(const struct plan_request *request, struct rule
     transform->input = schema_retain(request->input);
     transform->output_count = request->output_count;
     transform->wanted = arena_calloc(arena, request->input->tuple->count, sizeof *transform->wanted);
+    if (request->earlier)
+        follow_earlier(transform, request->earlier);
     *blame = (struct rule_place){ 0 };
 
     struct planner planner = { request,        transform,      .available = allocated(json_object()),

@@ -39,6 +39,8 @@ struct transform {
     size_t output_count;
     struct evaluation row;
     struct value *slots;
+    struct transform *earlier; /* or NULL; it runs first, and its `verdicts` stand in for constraints */
+    struct routing *verdicts;
 
     struct schema *input;
     struct schema **schemas; /* for each output */
@@ -57,6 +59,8 @@ struct plan_request {
     size_t output_count;
     const char *subject;
     bool announce_available;
+    bool only_verdicts;        /* nobody will read the outputs' columns */
+    struct transform *earlier; /* which the new one takes over, even if planning fails */
 };
 
 /* The option at fault. */

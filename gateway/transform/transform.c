@@ -3,18 +3,35 @@
 #include "gateway/core/json.h"
 #include "gateway/transform/plan.h"
 
-struct transform *transform_new(const json_t *rules, struct schema *input, const char *const *outputs,
-                                size_t output_count, const char *subject, struct error *err)
+static struct transform *plan_or_blame(const struct plan_request *request, struct error *err)
 {
-    struct plan_request request = { rules, input, outputs, output_count, subject, .announce_available = true };
     struct rule_place blame;
-    struct transform *transform = transform_plan(&request, &blame, err);
+    struct transform *transform = transform_plan(request, &blame, err);
     if (transform)
         return transform;
     error_wrap(err, "%s", blame.key);
     if (blame.in_output)
         error_wrap(err, "output %s",
-                   json_text_at(json_array_get(json_object_get(rules, "outputs"), blame.output), "name"));
+                   json_text_at(json_array_get(json_object_get(request->rules, "outputs"), blame.output), "name"));
+    return NULL;
+}
+
+struct transform *transform_new(const json_t *rules, struct schema *input, const char *const *outputs,
+                                size_t output_count, const char *subject, struct error *err)
+{
+    struct plan_request request = { rules, input, outputs, output_count, subject, .announce_available = true };
+    return plan_or_blame(&request, err);
+}
+
+struct transform *transform_new_after(const json_t *earlier, const json_t *rules, struct schema *input,
+                                      const char *const *outputs, size_t output_count, struct error *err)
+{
+    struct plan_request first = { earlier, input, outputs, output_count, .only_verdicts = true };
+    struct plan_request second = { rules, input, outputs, output_count, .earlier = plan_or_blame(&first, err) };
+    if (second.earlier)
+        return plan_or_blame(&second, err);
+    error_wrap(err, "some rows must be finished under the constraints that they first had, which the source no longer "
+                    "fits; put its schema back until they are, or use `wavegate reset`");
     return NULL;
 }
 
@@ -27,6 +44,7 @@ void transform_free(struct transform *transform)
         if (projection && projection != &transform->selected)
             schema_release(projection->schema);
     }
+    transform_free(transform->earlier);
     schema_release(transform->selected.schema);
     schema_release(transform->input);
     reconciler_free(transform->reconciler);
@@ -102,6 +120,9 @@ static bool prepare(struct transform *transform, struct error *err)
 bool transform_route(struct transform *transform, const struct value *values, const struct row_context *context,
                      struct arena *arena, struct routing *routings, struct error *err)
 {
+    if (UNLIKELY(transform->earlier) &&
+        !transform_route(transform->earlier, values, context, arena, transform->verdicts, err))
+        return false;
     struct evaluation *row = &transform->row;
     row->columns = values;
     row->context = context;

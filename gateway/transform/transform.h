@@ -25,6 +25,11 @@ struct routing {
 MUST_CHECK struct transform *transform_new(const json_t *rules, struct schema *input, const char *const *outputs,
                                            size_t output_count, const char *subject, struct error *err);
 
+/* The same for rows that were routed before, by the `earlier` rules. Those still decide which rows go to each output
+ * that they name; `rules` decide that for the others, and give every output its columns. */
+MUST_CHECK struct transform *transform_new_after(const json_t *earlier, const json_t *rules, struct schema *input,
+                                                 const char *const *outputs, size_t output_count, struct error *err);
+
 /* Accepts NULL. */
 void transform_free(struct transform *transform);
 
