@@ -114,7 +114,8 @@ static bool ends_wave(const struct feed *feed, enum wave_mark mark, const struct
         return mark == MARK_WINDOW_PUNCTUATIONS;
     if (row->kind == ROW_FINAL)
         return feed->wave_rows > 0;
-    return mark == MARK_RECORD_COUNT && row_counts(row) && feed->wave_rows == (uint64_t)feed->source->job->record_count;
+    uint64_t count = (uint64_t)feed->source->job->record_count; /* it may have been lowered during a hold */
+    return mark == MARK_RECORD_COUNT && row_counts(row) && count && feed->wave_rows >= count;
 }
 
 /* Holds the batch only up to the row that tripped an abort, and a punctuation that came in one record with it. */

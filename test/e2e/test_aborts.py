@@ -7,6 +7,7 @@ import pytest
 
 from support.feeds import NUMBERED, StreamsFeed, numbered
 from support.gateway import JOB
+from support.local_files import as_lines, from_file, rows_in, to_file
 from support.streams import WINDOW
 from support.waiting import wait_until
 
@@ -164,6 +165,41 @@ def test_the_tripping_row_is_finished_under_the_rules_that_tripped(gateway, kafk
     assert gateway.run() == 0
     wait_for_ids(bad, [5, 7])
     wait_for_ids(good, [1, 2, 3, 4, 6, 8, 9, 10])
+
+
+def test_an_output_that_is_added_or_changed_during_the_hold_gets_the_tripping_wave_whole(gateway):
+    (gateway.folder / "in.jsonl").write_bytes(as_lines(numbered(1, 8)))
+    tripping = to_file("bad.jsonl", constraint="id = 5", abort_after_rows=1)
+    outputs = {"bad": tripping, "good": to_file("good.jsonl", otherwise=True), "all": to_file("all.jsonl")}
+    gateway.configure_job(from_file("in.jsonl"), outputs, mark_end_of_wave="end_of_input")
+    assert gateway.run() == ABORTED
+
+    outputs = {
+        "bad": tripping | {"constraint": "id = 2"},
+        "renamed": outputs["good"],
+        "all": outputs["all"] | {"derive": {"twice": "2 * id"}},
+        "even": to_file("even.jsonl", constraint="Mod(id, 2) = 0"),
+    }
+    gateway.configure_job(from_file("in.jsonl"), outputs, mark_end_of_wave="end_of_input")
+    resume(gateway)
+    assert gateway.run() == 0
+    assert rows_in(gateway.folder / "bad.jsonl") == [{"id": 5}]
+    assert rows_in(gateway.folder / "good.jsonl") == numbered(1, 4) + numbered(6, 8)
+    assert rows_in(gateway.folder / "all.jsonl") == [{"id": number, "twice": 2 * number} for number in range(1, 9)]
+    assert rows_in(gateway.folder / "even.jsonl") == numbered(1, 8)[1::2]
+
+
+def test_a_record_count_that_is_lowered_during_the_hold_still_ends_the_tripping_wave(gateway, feed, bad, good):
+    outputs = {"bad": bad.options(constraint="id = 5", abort_after_rows=1), "good": good.options(otherwise=True)}
+    gateway.configure_job(feed.options(), outputs, mark_end_of_wave="record_count", record_count=100)
+    gateway.start()
+    feed.send(numbered(1, 8))
+    wait_until_held(gateway, feed)
+    assert not gateway.is_running() or gateway.stop() == 0
+
+    gateway.configure_job(feed.options(), outputs, mark_end_of_wave="record_count", record_count=2)
+    go_on(gateway)
+    wait_for_ids(good, [1, 2, 3, 4, 6, 7, 8])
 
 
 def test_counts_go_on_across_restarts(gateway, kafka, bad, good):
