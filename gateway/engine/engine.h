@@ -216,6 +216,9 @@ void record_adopt_source(struct job *job);
 /* Records where each output stands, and sets `committed` to the earliest. */
 void record_outputs(struct job *job);
 
+/* Records one output's commit ahead of the others', which may never come. */
+void record_output(const struct output *output);
+
 /* Lets the source know of `committed`, once the ledger is saved. */
 void record_release(struct job *job);
 bool record_is_released(const struct job *job);

@@ -199,6 +199,8 @@ void sink_done(struct sink *sink)
     if (output->state == OUTPUT_COMMITTING) {
         output->has_uncommitted = false;
         output_move_to(output, &output->job->target);
+        if (output->config->type->forgetful)
+            record_output(output);
         retry_succeeded(&output->retry, output->subject);
     }
     output->has_finished |= output->state == OUTPUT_FINISHING;

@@ -78,6 +78,12 @@ void record_outputs(struct job *job)
     json_object_set_new(job->ledger.record, "rules", rules);
 }
 
+void record_output(const struct output *output)
+{
+    json_object_set_new(record_get(output->job, "outputs"), output->key, checkpoint_to_json(&output->checkpoint));
+    record_save_soon(output->job);
+}
+
 void record_release(struct job *job)
 {
     json_object_set(job->ledger.record, "released", job->committed.position);
