@@ -14,7 +14,7 @@ enum row_kind {
 };
 
 /* Tells a row from every other in its source, and is the same each time the row is read. The source chooses the
- * meaning: a lane is a partition or a file. */
+ * meaning: a lane stands for a partition, or for a file and what it says there. */
 struct origin {
     uint64_t lane;
     uint64_t offset;

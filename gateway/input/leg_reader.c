@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
+#include <xxhash.h>
 
 static void jump_to_start(struct leg_reader *reader)
 {
@@ -120,10 +121,17 @@ static void settle_continued_row(const struct leg_reader *reader, struct row *ro
                "the file ended inside this row when it was first read, and the part before was delivered as a row");
 }
 
+/* Rejects are recalled by origin, and the file may since have been replaced by one with another row at that offset. */
+static uint64_t lane_of(const struct leg *leg, const struct row *row)
+{
+    bool has_uncertain_end = row->kind == ROW_BAD && row->fault->raw_is_inexact;
+    return leg->match->id ^ (has_uncertain_end ? 0 : XXH3_64bits(row->raw.data, row->raw.size));
+}
+
 static void settle_row(const struct leg_reader *reader, struct row *row, struct arena *arena)
 {
     const struct leg *leg = reader->leg;
-    row->origin.lane = leg->match->id;
+    row->origin.lane = lane_of(leg, row);
     if (UNLIKELY(row->kind == ROW_FINAL)) /* more may follow, in this file or the next */
         row->kind = ROW_SKIPPED;
     if (UNLIKELY(row->origin.offset < leg->from.offset))

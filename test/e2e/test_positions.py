@@ -6,10 +6,12 @@ import pytest
 
 from services.processes import run
 from support.feeds import NUMBERED, numbered
-from support.gateway import JOB
+from support.gateway import JOB, Counts
 from support.kafka import Kafka, transactions
+from support.local_files import append, as_lines, from_file, rows_in, to_file
 from support.proxy import Request
 from support.streams import WINDOW
+from support.waiting import wait_until
 
 
 def copy_topic(gateway, source, outputs):
@@ -131,6 +133,95 @@ def test_a_new_output_starts_where_the_job_stands(gateway, kafka, feed):
 
     assert old.wait_for_rows(5) == numbered(1, 5)
     assert new.wait_for_rows(2) == numbered(4, 5)
+
+
+def test_an_output_that_comes_back_gets_the_rows_that_it_missed(gateway):
+    stays, leaves = {"stays": to_file("stays.jsonl")}, {"leaves": to_file("leaves.jsonl", constraint="id <> 4")}
+    for first, outputs in ((1, stays | leaves), (3, stays), (5, stays | leaves)):
+        append(gateway.folder / "in.jsonl", as_lines(numbered(first, first + 1)))
+        gateway.configure_job(from_file("in.jsonl"), outputs)
+        assert gateway.run() == 0
+    assert rows_in(gateway.folder / "stays.jsonl") == numbered(1, 6)
+    assert rows_in(gateway.folder / "leaves.jsonl") == numbered(1, 3) + numbered(5, 6)
+
+
+def leave_an_output_behind(gateway, tcp_sink):
+    """The output `lines` cannot take two columns, which shows only when the handshake brings the schema."""
+    application = tcp_sink("tuple<int64 id, rstring note>", confirm_wire_format=True)
+    outputs = {"all": to_file("all.jsonl"), "lines": to_file("lines.txt", format="line", constraint="id > 1")}
+    source = application.options(schema=None)
+    gateway.configure_job(source, outputs, mark_end_of_wave="window_punctuations")
+    gateway.start()
+    application.send([{"id": number, "note": f"note {number}"} for number in (1, 2, 3)])
+    application.finish()
+    assert gateway.wait() == 1
+    assert len(rows_in(gateway.folder / "all.jsonl")) == 3
+    return source, outputs
+
+
+def test_a_mended_select_applies_to_the_rows_that_another_output_has_already(gateway, tcp_sink):
+    source, outputs = leave_an_output_behind(gateway, tcp_sink)
+    outputs["lines"] |= {"select": ["note"], "constraint": "id > 2"}
+    gateway.configure_job(source, outputs)
+    assert gateway.run() == 0
+    assert (gateway.folder / "lines.txt").read_text() == "note 2\nnote 3\n"
+    assert len(rows_in(gateway.folder / "all.jsonl")) == 3
+
+
+def test_new_rules_reject_a_row_only_for_the_outputs_that_lack_it(gateway, tcp_sink):
+    source, outputs = leave_an_output_behind(gateway, tcp_sink)
+    outputs["lines"] |= {"select": ["note"]}
+    outputs["all"] |= {"derive": {"share": "6 / (id - 3)"}}
+    gateway.configure_job(source, outputs, variables={"risky": "6 / (id - 2)"})
+    assert gateway.run() == 0
+    assert (gateway.folder / "lines.txt").read_text() == "note 3\n"
+    assert [(reject["output"], reject["row"]["id"]) for reject in gateway.rejects()] == [("lines", 2)]
+
+    gateway.configure_job(source, outputs)
+    assert gateway.command("rejects", "replay", gateway.config, JOB).returncode == 0
+    assert (gateway.folder / "lines.txt").read_text() == "note 3\nnote 2\n"
+    assert len(rows_in(gateway.folder / "all.jsonl")) == 3
+
+
+def test_a_stop_does_not_resend_to_streams_what_another_output_has_yet_to_commit(gateway, kafka, proxy, tcp_source):
+    source, topic, application = kafka.topic(), kafka.topic(), tcp_source(NUMBERED)
+    source.produce(numbered(1, 3))
+    outputs = {"streams": application.options(), "topic": topic.options(brokers=proxy.address)}
+    gateway.configure_job(source.options(schema=NUMBERED), outputs)
+    fault = proxy.stall_before(Request.END_TXN)
+    gateway.start()
+    fault.wait()
+    assert gateway.stop() == 0
+    proxy.cut()
+    proxy.resume()
+
+    source.produce(numbered(4, 4))
+    gateway.configure_job(source.options(schema=NUMBERED, stop_at_end=True), outputs)
+    assert gateway.run() == 0
+    assert topic.wait_for_rows(4) == numbered(1, 4)
+    wait_until(lambda: {"id": 4} in application.rows, "the last row")
+    assert application.rows == numbered(1, 4)
+
+
+def test_a_reject_does_not_withhold_another_row_that_takes_its_place_in_a_file(gateway, kafka, proxy):
+    file, topic = gateway.folder / "in.jsonl", kafka.topic()
+    file.write_bytes(b'garbage\n{"id": 2}\nrubbish\n')
+    gateway.configure_job(
+        from_file("in.jsonl"), {"out": topic.options(brokers=proxy.address)}, mark_end_of_wave="end_of_input"
+    )
+    fault = proxy.stall_before(Request.END_TXN)
+    gateway.start()
+    fault.wait()
+    gateway.kill()
+    proxy.cut()
+    proxy.resume()
+    assert len(gateway.rejects()) == 2
+
+    file.write_bytes(b'{"id":1}\n{"id":2}\nrubbish\n')
+    assert gateway.run() == 0
+    assert gateway.counts()["out"] == Counts(delivered=2, rejected=1)
+    assert topic.wait_for_rows(2) == numbered(1, 2)
+    assert [reject["text"].strip() for reject in gateway.rejects()] == ["garbage", "rubbish"]
 
 
 def test_a_new_state_folder_neither_skips_nor_repeats_rows(gateway, kafka, feed):
