@@ -15,6 +15,14 @@ const struct format *format_find(const char *name)
     return NULL;
 }
 
+void format_list_losses(const struct format *format, const struct schema *schema, struct buffer *losses)
+{
+    for (uint32_t i = 0; format->drops_machine_id && i < schema->tuple->count; i++)
+        if (type_holds_timestamp(schema->tuple->fields[i].type))
+            buffer_printf(losses, "column %s: format %s has no place for a timestamp's machine id\n",
+                          schema->tuple->fields[i].name, format->name);
+}
+
 static struct format_options with_defaults(const struct format_options *given)
 {
     struct format_options options = *given;

@@ -64,6 +64,7 @@ struct format {
     const char *own_schema; /* the one to use when none is given, or NULL */
     bool is_text;           /* it has lines, and may have a character encoding */
     bool describes_itself;  /* a decoder may be made with no schema, and then has the header's once that is read */
+    bool drops_machine_id;  /* of a timestamp */
     bool rescans; /* after DECODE_SHORT the decoder reads the record from its start again, rather than going on */
 
     /* The decoder arrives zeroed but for its first member. Planning fails on a schema that the format cannot hold. */
@@ -97,6 +98,9 @@ extern const struct format *const formats[];
 
 /* By name in any letter case; or NULL. */
 const struct format *format_find(const char *name);
+
+/* Appends a line for each loss that lies in the format's nature, if it is written with this schema. */
+void format_list_losses(const struct format *format, const struct schema *schema, struct buffer *losses);
 
 MUST_CHECK struct decoder *decoder_new(const struct format *format, struct schema *schema,
                                        const struct format_options *options, struct error *err);

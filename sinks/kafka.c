@@ -129,12 +129,7 @@ static bool can_be_fenced(const void *options)
 
 static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
 {
-    const struct format *format = ((const struct kafka_sink_options *)options)->kafka.format;
-    for (uint32_t i = 0; (format == &format_json || format == &format_avro) && i < schema->tuple->count; i++)
-        if (type_holds_timestamp(schema->tuple->fields[i].type))
-            buffer_printf(losses, "column %s: %s has no place for a timestamp's machine id\n",
-                          schema->tuple->fields[i].name, format == &format_json ? "JSON" : "Avro");
-
+    format_list_losses(((const struct kafka_sink_options *)options)->kafka.format, schema, losses);
     struct plan plan = { 0 };
     bool possible = make_plan(options, schema, &plan, err);
     if (possible)

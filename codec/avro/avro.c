@@ -211,6 +211,7 @@ static void write_block(struct encoder *encoder, struct bytes records, size_t co
 const struct format format_avro = {
     .name = "avro",
     .describes_itself = true,
+    .drops_machine_id = true,
     .decoder_size = sizeof(struct avro_decoder),
     .plan_decoder = plan_decoder,
     .decode = decode,

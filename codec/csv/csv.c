@@ -113,6 +113,7 @@ static void free_encoder(struct encoder *encoder)
 const struct format format_csv = {
     .name = "csv",
     .is_text = true,
+    .drops_machine_id = true,
     .decoder_size = sizeof(struct csv_decoder),
     .plan_decoder = csv_plan_decoder,
     .decode = csv_decode,

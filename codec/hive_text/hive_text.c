@@ -166,6 +166,7 @@ static bool plan_encoder(struct encoder *encoder, struct error *err)
 const struct format format_hive_text = {
     .name = "hive_text",
     .is_text = true,
+    .drops_machine_id = true,
     .decoder_size = sizeof(struct hive_decoder),
     .plan_decoder = hive_plan_decoder,
     .decode = text_decode,

@@ -96,6 +96,7 @@ static bool encode(struct encoder *encoder, const struct value *values, struct b
 const struct format format_json = {
     .name = "json",
     .is_text = true,
+    .drops_machine_id = true,
     .decoder_size = sizeof(struct json_decoder),
     .plan_decoder = plan_decoder,
     .decode = decode,

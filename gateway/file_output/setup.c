@@ -52,6 +52,8 @@ bool file_sink_review(const void *options, struct schema *schema, struct buffer 
 {
     struct row_plan plan = { 0 };
     bool possible = row_plan_make(&plan, options, false, schema, err);
+    if (possible)
+        format_list_losses(plan.encoder->format, schema, losses);
     row_plan_free(&plan);
     return possible;
 }

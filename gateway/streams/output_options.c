@@ -67,6 +67,7 @@ bool streams_output_check(const struct output_config *output, const struct job_c
 
 static void list_losses(const struct link_layout *layout, struct buffer *losses)
 {
+    format_list_losses(layout->format, layout->schema, losses);
     if (layout->kind == LINK_FORMAT_BLOCK)
         buffer_append_text(losses, "format block does not mark where a row ends\n");
     if (layout->kind != LINK_FORMAT_CSV && layout->kind != LINK_FORMAT_TXT)

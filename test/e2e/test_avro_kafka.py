@@ -76,7 +76,7 @@ def replay(gateway):
 def test_every_type_goes_to_confluents_client_and_comes_back(gateway, new_gateway, registry, topic):
     configure_writing(gateway, topic, registry.url, [avro.OUR_JSON] * 3, avro.OUR_SCHEMA)
     assert gateway.run() == 0
-    assert "Avro has no place for a timestamp's machine id" in gateway.log
+    assert "format avro has no place for a timestamp's machine id" in gateway.log
     assert registry.asked == [f"POST /subjects/{topic.name}-value/versions"]
     assert deserialized(registry, topic, 3) == [avro.OUR_AVRO] * 3
 

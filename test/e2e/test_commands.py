@@ -96,6 +96,24 @@ def test_check_prints_promises_and_losses(gateway):
     assert "losses: not known" in gateway.command("check", gateway.config).stdout
 
 
+@pytest.mark.parametrize(
+    ("output", "names"),
+    [
+        ({"type": "file", "path": "out"}, ["json", "csv", "hive_text", "avro", "spl_bin", "spl_csv", "spl_txt"]),
+        ({"type": "kafka", "brokers": f"{HOST}:9092", "topic": "out"}, ["json", "csv", "spl_bin"]),
+        ({"type": "streams", "host": HOST, "port": 7002, "confirm_wire_format": False}, ["json", "bin", "txt"]),
+    ],
+)
+def test_each_format_states_its_loss_of_a_machine_id_in_every_output(gateway, output, names):
+    source = {"type": "streams", "host": HOST, "port": 7001, "schema": "tuple<int64 id, timestamp ts>"}
+    for name in names:
+        gateway.configure_job(source, {"out": output | {"format": name}})
+        checked = gateway.command("check", gateway.config)
+        assert checked.returncode == 0
+        loss = f"column ts: format {name} has no place for a timestamp's machine id"
+        assert checked.stdout.count(loss) == (name in ("json", "csv", "hive_text", "avro"))
+
+
 def test_the_state_folder_has_one_user_at_a_time(gateway, relay):
     sender, receiver, job = relay()
     gateway.configure({"jobs": {JOB: job}})
