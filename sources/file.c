@@ -51,6 +51,17 @@ static void create(struct source *source)
 {
 }
 
+static void name_position(struct source *source, const json_t *position, struct buffer *out)
+{
+    struct place place = place_from_json(position);
+    if (!place.file)
+        buffer_append_text(out, "the beginning");
+    else if (place.is_at_end)
+        buffer_printf(out, "the end of %s (byte %ju)", place.name, (uintmax_t)place.offset);
+    else
+        buffer_printf(out, "byte %ju of %s", (uintmax_t)place.offset, place.name);
+}
+
 const struct source_type file_source_type = {
     .name = "file",
     .help = "Rows from a file, from all the files that match a pattern, or from standard input.",
@@ -64,6 +75,7 @@ const struct source_type file_source_type = {
     .destroy = files_close,
     .open = files_open,
     .edge = files_edge,
+    .name_position = name_position,
     .seek = files_seek,
     .read = files_read,
     .advance = files_advance,

@@ -129,6 +129,16 @@ static json_t *edge(struct source *base, enum source_edge which)
     return kafka_subscription_edge(kafka_source_of(base)->subscription, which);
 }
 
+static uint64_t distance(struct source *base, const json_t *from, const json_t *to)
+{
+    return kafka_subscription_distance(kafka_source_of(base)->subscription, from, to);
+}
+
+static void name_position(struct source *base, const json_t *position, struct buffer *out)
+{
+    kafka_subscription_name_position(kafka_source_of(base)->subscription, position, out);
+}
+
 static bool seek(struct source *base, const json_t *from, const json_t *until, struct error *err)
 {
     const struct kafka_source_options *options = base->options;
@@ -331,6 +341,9 @@ const struct source_type kafka_source_type = {
     .destroy = destroy,
     .open = open_source,
     .edge = edge,
+    .distance = distance,
+    .counts_gaps = true,
+    .name_position = name_position,
     .seek = seek,
     .read = read_rows,
     .advance = advance,

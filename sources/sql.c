@@ -236,6 +236,7 @@ static const struct source_type spooled_type = {
     .open = open_journal,
     .edge = journalled_edge,
     .distance = journalled_distance,
+    .name_position = journalled_name_position,
     .seek = journalled_seek,
     .read = read_through_journal,
     .advance = journalled_advance,

@@ -4,37 +4,51 @@
 
 #include "gateway/engine/engine.h"
 
-static void append_effect(struct job *job, const json_t *from, const json_t *to, struct buffer *out)
+static void print_position(struct job *job, const char *label, const json_t *position)
 {
     const struct source_type *type = job->config->source.type;
-    if (!from) {
-        buffer_append_text(out, "The state folder has no earlier position: outputs may get rows again, or miss some.");
-        return;
-    }
-    int64_t rows = type->distance ? type->distance(job->source, from, to) : 0;
-    if (json_equal(from, to) || (type->distance && !rows))
-        buffer_append_text(out, "No rows will be repeated or skipped.");
-    else if (type->distance)
-        buffer_printf(out, "%" PRId64 " rows will be %s.", rows < 0 ? -rows : rows, rows < 0 ? "repeated" : "skipped");
+    struct buffer text = { 0 };
+    if (type->name_position)
+        type->name_position(job->source, position, &text);
     else
-        buffer_printf(out, "The rows between the two will be %s.",
-                      job->reset_edge == EDGE_EARLIEST ? "repeated" : "skipped");
+        json_append(position, &text);
+    printf("  %-4s %s\n", label, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static bool print_count(struct job *job, const json_t *from, const json_t *to, const char *fate)
+{
+    const struct source_type *type = job->config->source.type;
+    uint64_t rows = type->distance(job->source, from, to);
+    if (rows)
+        printf("%s%" PRIu64 " row%s will be %s.\n", type->counts_gaps ? "Up to " : "", rows, rows == 1 ? "" : "s",
+               fate);
+    return rows > 0;
+}
+
+/* False if it has none. Some lanes can move back while others move on. */
+static bool print_effect(struct job *job, const json_t *from, const json_t *to)
+{
+    if (job->config->source.type->distance) {
+        bool repeats = print_count(job, to, from, "repeated");
+        return print_count(job, from, to, "skipped") || repeats;
+    }
+    if (json_equal(from, to))
+        return false;
+    printf("The rows between the two will be %s.\n", job->reset_edge == EDGE_EARLIEST ? "repeated" : "skipped");
+    return true;
 }
 
 static void print_move(struct job *job, const json_t *from, const json_t *to)
 {
-    struct buffer text = { 0 };
-    buffer_printf(&text, "Job %s moves", job->config->name);
-    if (from) {
-        buffer_append_text(&text, " from ");
-        json_append(from, &text);
-    }
-    buffer_append_text(&text, " to ");
-    json_append(to, &text);
-    buffer_append_text(&text, ".\n");
-    append_effect(job, from, to, &text);
-    puts(buffer_text(&text));
-    buffer_free(&text);
+    printf("Job %s moves\n", job->config->name);
+    if (from)
+        print_position(job, "from", from);
+    print_position(job, "to", to);
+    if (!from)
+        puts("The state folder does not say where it stood: outputs may get rows again, or miss some.");
+    else if (!print_effect(job, from, to))
+        puts("No rows will be repeated or skipped.");
 }
 
 void reset_positions(struct job *job)
@@ -46,7 +60,8 @@ void reset_positions(struct job *job)
     job->target.position = job->config->source.type->edge(job->source, job->reset_edge);
     job->target.rows = to_earliest ? 0 : (uint64_t)json_integer_at(committed, "rows");
     job->target.at_beginning = to_earliest;
-    print_move(job, json_object_get(committed, "position"), job->target.position);
+    bool is_outdated = json_is_true(json_object_get(committed, "shared")); /* each share has gone on from it */
+    print_move(job, is_outdated ? NULL : json_object_get(committed, "position"), job->target.position);
 
     json_t *record = job->ledger.record;
     json_object_set_new(record, "reset", checkpoint_to_json(&job->target));

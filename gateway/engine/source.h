@@ -109,8 +109,12 @@ struct source_type {
     /* A new position, as of `open`. EDGE_START is where a job with nothing stored begins. */
     json_t *(*edge)(struct source *source, enum source_edge edge);
 
-    /* Optional. How many rows lie from one position to the other; negative if `to` is the earlier. */
-    int64_t (*distance)(struct source *source, const json_t *from, const json_t *to);
+    /* Optional. How many rows lie after `from` and before `to`; or at most, if it `counts_gaps` between rows too. */
+    uint64_t (*distance)(struct source *source, const json_t *from, const json_t *to);
+    bool counts_gaps;
+
+    /* Optional. Appends a position as a phrase for people, if its JSON is not one. */
+    void (*name_position)(struct source *source, const json_t *position, struct buffer *out);
 
     /* Reads on from `from`, and sets the cursor there. With `until`, reading ends at that position and not before.
      * A position that the source no longer has is a failure, here or at a later `read`. */

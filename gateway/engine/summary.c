@@ -17,8 +17,7 @@ uint64_t pending_rows(struct job *job, const struct output *output)
     if (type->start_intake && job->identity) {
         json_t *start = at.position ? json_incref(at.position) : type->edge(job->source, EDGE_START);
         json_t *end = type->edge(job->source, EDGE_LATEST);
-        int64_t distance = type->distance(job->source, start, end);
-        pending = (uint64_t)MAX(distance, 0);
+        pending = type->distance(job->source, start, end);
         json_decref(start);
         json_decref(end);
     }

@@ -204,11 +204,17 @@ json_t *journalled_edge(struct source *source, enum source_edge edge)
     return place_to_position(edge == EDGE_LATEST ? journal->segments.end : earliest(journal));
 }
 
-int64_t journalled_distance(struct source *source, const json_t *from, const json_t *to)
+uint64_t journalled_distance(struct source *source, const json_t *from, const json_t *to)
 {
     const struct journal *journal = journal_of(source);
-    return (int64_t)(within_run(journal, position_to_place(to)).rows -
-                     within_run(journal, position_to_place(from)).rows);
+    uint64_t first = within_run(journal, position_to_place(from)).rows;
+    uint64_t last = within_run(journal, position_to_place(to)).rows;
+    return last > first ? last - first : 0;
+}
+
+void journalled_name_position(struct source *source, const json_t *position, struct buffer *out)
+{
+    buffer_printf(out, "journal sequence %" PRIu64, position_to_place(position).sequence);
 }
 
 bool journalled_seek(struct source *source, const json_t *from, const json_t *until, struct error *err)

@@ -27,7 +27,8 @@ void journalled_close(struct source *source);
 
 bool journalled_is_taking_in(struct source *source);
 json_t *journalled_edge(struct source *source, enum source_edge edge);
-int64_t journalled_distance(struct source *source, const json_t *from, const json_t *to);
+uint64_t journalled_distance(struct source *source, const json_t *from, const json_t *to);
+void journalled_name_position(struct source *source, const json_t *position, struct buffer *out);
 bool journalled_seek(struct source *source, const json_t *from, const json_t *until, struct error *err);
 enum read_result journalled_read(struct source *source, struct batch *batch, struct error *err);
 void journalled_advance(struct source *source, const struct batch *batch, size_t first, size_t count);
@@ -39,7 +40,8 @@ void journalled_release(struct source *source, const json_t *position);
 #define JOURNALLED_SOURCE_OPERATIONS                                                                          \
     .edge = journalled_edge, .seek = journalled_seek, .read = journalled_read, .advance = journalled_advance, \
     .position = journalled_position, .locate = journalled_locate, .sync = journalled_sync,                    \
-    .release = journalled_release, .distance = journalled_distance, .is_taking_in = journalled_is_taking_in
+    .release = journalled_release, .distance = journalled_distance, .is_taking_in = journalled_is_taking_in,  \
+    .name_position = journalled_name_position
 
 /* Appending cannot fail: what a full disk refuses waits in memory. Take in no more while there is no room. */
 bool journal_has_room(const struct journal *journal);

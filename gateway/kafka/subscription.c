@@ -192,6 +192,38 @@ json_t *kafka_subscription_position(struct kafka_subscription *subscription)
     return whole;
 }
 
+uint64_t kafka_subscription_distance(struct kafka_subscription *subscription, const json_t *from, const json_t *to)
+{
+    uint64_t distance = 0;
+    struct kafka_position first = { 0 }, last = { 0 };
+    struct error reported_by_seek;
+    FOR_EACH_TOPIC (topic, subscription) {
+        if (!read_position(topic, from, &first, &reported_by_seek) ||
+            !read_position(topic, to, &last, &reported_by_seek))
+            continue;
+        for (int32_t partition = 0; partition < last.count; partition++)
+            distance += (uint64_t)MAX(last.places[partition].next - kafka_position_get(&first, partition).next, 0);
+    }
+    kafka_position_free(&first);
+    kafka_position_free(&last);
+    return distance;
+}
+
+void kafka_subscription_name_position(struct kafka_subscription *subscription, const json_t *position,
+                                      struct buffer *out)
+{
+    struct kafka_position parsed = { 0 };
+    struct error reported_by_seek;
+    FOR_EACH_TOPIC (topic, subscription) {
+        bool valid = read_position(topic, position, &parsed, &reported_by_seek);
+        buffer_printf(out, "%stopic %s at offset%s", topic == subscription->topics ? "" : " and ", topic->name,
+                      parsed.count > 1 ? "s" : "");
+        for (int32_t partition = 0; valid && partition < parsed.count; partition++)
+            buffer_printf(out, "%s %jd", partition ? "," : "", (intmax_t)parsed.places[partition].next);
+    }
+    kafka_position_free(&parsed);
+}
+
 static bool seek_topic(struct topic *topic, const json_t *from, const json_t *until, struct error *err)
 {
     if ((!topic->consumer || kafka_consumer_has_started(topic->consumer)) && !replace_consumer(topic, err))

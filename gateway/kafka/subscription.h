@@ -33,6 +33,9 @@ void kafka_subscription_rest(struct kafka_subscription *subscription);
 
 /* These do what their namesakes in a source_type do. `until` may be NULL. */
 json_t *kafka_subscription_edge(struct kafka_subscription *subscription, enum source_edge edge);
+uint64_t kafka_subscription_distance(struct kafka_subscription *subscription, const json_t *from, const json_t *to);
+void kafka_subscription_name_position(struct kafka_subscription *subscription, const json_t *position,
+                                      struct buffer *out);
 MUST_CHECK bool kafka_subscription_seek(struct kafka_subscription *subscription, const json_t *from,
                                         const json_t *until, struct error *err);
 json_t *kafka_subscription_position(struct kafka_subscription *subscription);

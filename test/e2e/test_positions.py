@@ -243,7 +243,11 @@ def test_reset_to_earliest_repeats_rows_and_says_so(gateway, kafka):
 
     reset = gateway.command("reset", gateway.config, JOB, "--to", "earliest")
     assert reset.returncode == 0
-    assert "will be repeated" in reset.stdout
+    assert reset.stdout.splitlines()[1:] == [
+        f"  from topic {source.name} at offset 7",
+        f"  to   topic {source.name} at offset 0",
+        "Up to 7 rows will be repeated.",
+    ]
     assert gateway.run() == 0
 
     assert first.wait_for_rows(14) == second.wait_for_rows(14) == numbered(1, 7) * 2
