@@ -74,9 +74,9 @@ static void free_plan(struct plan *plan)
 }
 
 static struct kafka_producer_options options_for_producer(const struct kafka_sink_options *options,
-                                                          const struct job_config *job, struct kafka_lessons *lessons)
+                                                          const struct job_config *job, bool marked,
+                                                          struct kafka_lessons *lessons)
 {
-    bool marked = job->mark_end_of_wave != MARK_NO;
     return (struct kafka_producer_options){
         .kafka = &options->kafka,
         .topic = options->topic,
@@ -99,7 +99,8 @@ static bool check(const struct output_config *output, const struct job_config *j
         return false;
     struct kafka_lessons lessons = { 0 };
     struct kafka_limits limits;
-    struct kafka_producer_options producer = options_for_producer(options, job, &lessons);
+    struct kafka_producer_options producer =
+        options_for_producer(options, job, job->mark_end_of_wave != MARK_NO, &lessons);
     return kafka_conf_check(&options->kafka, RD_KAFKA_PRODUCER, kafka_producer_conf(&producer, &limits), section, err);
 }
 
@@ -188,7 +189,8 @@ static void start_producer(void *context)
     static const struct kafka_producer_handlers handlers = { on_opened, on_done, start_producer, on_failed };
     struct kafka_sink *sink = context;
     const struct kafka_sink_options *options = sink->base.options;
-    struct kafka_producer_options producer_options = options_for_producer(options, sink->base.job, &sink->lessons);
+    struct kafka_producer_options producer_options =
+        options_for_producer(options, sink->base.job, sink_gets_marked_waves(&sink->base), &sink->lessons);
     producer_options.key = sink->checkpoint_key;
     producer_options.subject = sink->base.subject;
     producer_options.writes_share = sink_writes_share(&sink->base);

@@ -6,6 +6,7 @@ import pytest
 
 from support.feeds import NUMBERED, KafkaFeed, numbered
 from support.kafka import transactions
+from support.local_files import as_lines, from_file
 from support.streams import FINAL, WINDOW
 
 TEN_ROWS = [*numbered(1, 3), WINDOW, *numbered(4, 8), WINDOW, *numbered(9, 10)]
@@ -89,6 +90,14 @@ def test_a_run_marked_by_its_end_shows_nothing_until_then(gateway, kafka, tcp_si
 
     assert gateway.wait() == 0
     expect_ten_rows(topic, [10])
+
+
+def test_standard_input_is_one_marked_wave_whatever_the_job_says(gateway, kafka):
+    topic = kafka.topic()
+    gateway.configure_job(from_file("-"), {"out": topic.options()})
+    assert gateway.command("run", gateway.config, stdin=as_lines(numbered(1, 3))).returncode == 0
+    topic.wait_for_rows(3)
+    assert [message.ends_wave for message in topic.messages()] == [False, False, True]
 
 
 def test_unmarked_rows_arrive_without_any_punctuation(gateway, kafka, feed):
