@@ -4,11 +4,15 @@ import base64
 import bz2
 import gzip
 import json
+import re
+import sys
 import zlib
+from decimal import Decimal
 
 import pytest
 
 from support.spl import handshake
+from support.spl.binary import decode_records, encode_records
 from support.spl.types import parse_type
 from support.streams import FINAL, WINDOW
 from support.vectors import VECTORS, expected_records, has_delay_field, needs_vectors
@@ -256,8 +260,32 @@ def test_a_character_that_the_encoding_lacks_is_a_reject(gateway, deliver, tcp_s
     assert ["U+20AC" in reject["reason"] for reject in gateway.rejects()] == [True]
 
 
-# The captures in which Streams itself rounded or cut a value when it printed it.
-INEXACT = {"03", "04", "05", "06", "15", "16"}
+def numbers_printed_in(vector, schema):
+    """Python's reading of a capture of floats, complex numbers or decimals, in the stand-in's forms."""
+    rows = []
+    for line in (vector / "data.csv").read_text().splitlines():
+        row = {}
+        for name, text in zip(schema.names, re.findall(r"\(.*?\)|[^,]+", line), strict=True):
+            row[name] = str(Decimal(text)) if "decimal" in str(schema) else json_numbers(text)
+        rows.append(row)
+    return decode_records(schema, encode_records(schema, rows))[0]
+
+
+def json_numbers(text):
+    text = text.replace("1.79769313486232e+308", repr(sys.float_info.max))  # Streams rounds it up, out of range.
+    return [float(part) for part in text[1:-1].split(",")] if text.startswith("(") else float(text)
+
+
+def records_printed_in(vector):
+    """In six captures, Streams itself rounded or cut a value when it printed it."""
+    records = expected_records(vector)
+    if vector.name[:2] in ("03", "04", "05", "06"):
+        return numbers_printed_in(vector, parse_type((vector / "schema.spl").read_text().strip()))
+    if vector.name == "15-optional":
+        rows_of(records)[2]["f"] = 1234.57
+    if vector.name == "16-bounded-string":
+        rows_of(records)[3]["narrow"] = "a"
+    return records
 
 
 @needs_vectors
@@ -276,11 +304,9 @@ def test_captured_data(gateway, read_all, pattern):
 
     assert files
     for number, (file, found) in enumerate(zip(files, read_all(*map(case, files)), strict=True)):
-        expected, rejects = expected_records(file.parent), gateway.rejects(f"job{number}")
-        if file.parent.name[:2] in INEXACT:
-            assert len(rows_of(found)) + len(rejects) == len(rows_of(expected)), file
-            continue
-        assert rows_of(found) == rows_of(expected), file
+        expected = (expected_records if file.suffix == ".bin" else records_printed_in)(file.parent)
+        assert gateway.rejects(f"job{number}") == [], file
+        assert repr(rows_of(found)) == repr(rows_of(expected)), file  # repr tells -0.0 from 0.0
         if has_marks:
             assert wave_sizes(found) == wave_sizes(expected), file
 
