@@ -114,6 +114,23 @@ static bool add_pkcs12(struct store *store, PKCS12 *pkcs12, struct error *err)
     return true;
 }
 
+/* OpenSSL 3.0's PEM_read_bio_PrivateKey leaks whenever it needs the password. */
+static EVP_PKEY *read_pem_key(BIO *input, void *password)
+{
+    unsigned char *der;
+    long size;
+    char *kind;
+    if (!PEM_bytes_read_bio(&der, &size, &kind, PEM_STRING_EVP_PKEY, input, NULL, password))
+        return NULL;
+    BIO *block = allocated(BIO_new_mem_buf(der, (int)size));
+    EVP_PKEY *key = strcmp(kind, PEM_STRING_PKCS8) == 0 ? d2i_PKCS8PrivateKey_bio(block, NULL, NULL, password)
+                                                        : d2i_PrivateKey_bio(block, NULL);
+    BIO_free(block);
+    OPENSSL_clear_free(der, (size_t)size);
+    OPENSSL_free(kind);
+    return key;
+}
+
 static bool add_pem(struct store *store, struct bytes file, struct error *err)
 {
     /* Given no password at all, OpenSSL would ask for one on the terminal. */
@@ -124,7 +141,7 @@ static bool add_pem(struct store *store, struct bytes file, struct error *err)
     bool ok = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE ||
               error_set(err, "PEM certificate %d is damaged", sk_X509_num(store->certificates) + 1);
     if (ok && store->wants_key && BIO_reset(input) > 0) {
-        store->key = PEM_read_bio_PrivateKey(input, NULL, NULL, password);
+        store->key = read_pem_key(input, password);
         if (!store->key && strstr(file.data, "ENCRYPTED"))
             ok = refuse_password(store, "encrypted key", err);
     }
