@@ -35,6 +35,9 @@ static const struct option_spec option_specs[] = {
     { 0 },
 };
 
+/* Short rows can have a long form, so one write may take several rounds. */
+static const size_t largest_round = MIB;
+
 /* How the rows of one schema become messages. */
 struct plan {
     struct encoder *encoder;
@@ -48,7 +51,7 @@ struct kafka_sink {
     struct kafka_lessons lessons;
     struct plan plan;
     struct registry_writer *avro; /* or NULL */
-    struct rows waiting;          /* for its registry */
+    struct rows waiting;          /* for its registry, or for room in the outbox */
 };
 
 static struct kafka_sink *kafka_sink_of(struct sink *base)
@@ -160,6 +163,7 @@ static void on_failed(void *context, const struct error *err, const struct origi
     }
     drop_producer(sink);
     registry_writer_cancel(sink->avro);
+    sink->waiting.count = 0;
     sink_failed(&sink->base, &failure);
 }
 
@@ -178,10 +182,15 @@ static void on_opened(void *context, struct bytes checkpoint)
     sink_done(&sink->base);
 }
 
+static void write_rows(struct sink *base, const struct rows *rows);
+
 static void on_done(void *context)
 {
     struct kafka_sink *sink = context;
-    sink_done(&sink->base);
+    if (sink->waiting.count)
+        write_rows(&sink->base, &sink->waiting);
+    else
+        sink_done(&sink->base);
 }
 
 static void start_producer(void *context)
@@ -205,6 +214,7 @@ static void open_sink(struct sink *base, const char *key)
 {
     struct kafka_sink *sink = kafka_sink_of(base);
     registry_writer_cancel(sink->avro);
+    sink->waiting.count = 0;
     free(sink->checkpoint_key);
     sink->checkpoint_key = xstrdup(key);
     start_producer(sink);
@@ -246,13 +256,13 @@ static void write_rows(struct sink *base, const struct rows *rows)
         on_failed(sink, &err, NULL);
         return;
     }
-    if (sink->avro && !registry_writer_prepare(sink->avro, sink->plan.encoder)) {
-        sink->waiting = *rows;
+    sink->waiting = *rows;
+    if (sink->avro && !registry_writer_prepare(sink->avro, sink->plan.encoder))
         return;
-    }
     struct kafka_outbox *outbox = kafka_producer_outbox(sink->producer);
     struct buffer *out = kafka_outbox_begin(outbox, rows->count);
-    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+    for (; sink->waiting.count && out->size < largest_round; sink->waiting.count--) {
+        const struct row *row = sink->waiting.items++;
         struct kafka_record record = { .origin = row->origin, .offset = out->size };
         if (row->kind == ROW_WINDOW) {
             kafka_outbox_end_wave(outbox);

@@ -36,7 +36,7 @@ struct file_writer {
 
     enum step step;
     char *key;
-    const struct rows *rows;
+    struct rows rows; /* those of the write that are not encoded yet */
     const char *checkpoint;
     bool is_sound;    /* opened, and nothing has failed since */
     bool is_admitted; /* the destination has been checked for the first rows */
@@ -284,31 +284,31 @@ static bool enter_commit(struct file_writer *writer, struct schema *schema)
     return true;
 }
 
-static void encode_rows(struct file_writer *writer, const struct rows *rows)
+/* Short rows can have a long form, so this stops when enough waits for the spool. */
+static void encode_rows(struct file_writer *writer)
 {
     struct bundler *bundler = &writer->bundler;
     bool has_marks = sink_gets_marked_waves(writer->sink);
     struct error err;
-    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+    for (; writer->rows.count && bundler->frames.size < max_waiting_frames; writer->rows.count--) {
+        const struct row *row = writer->rows.items++;
         if (row->kind == ROW_DATA && !bundler_add_row(bundler, row->values, &err))
             sink_reject(writer->sink, row, &err);
         if (row->kind == ROW_WINDOW || !has_marks)
             bundler_end_wave(bundler);
+        if (bundler->gathered >= flush_size)
+            bundler_flush(bundler);
     }
-    if (bundler->gathered >= flush_size)
-        bundler_flush(bundler);
 }
 
 static void step_write(struct file_writer *writer)
 {
-    if (!writer->step_is_under_way) {
-        if (!enter_commit(writer, writer->rows->schema))
-            return;
-        encode_rows(writer, writer->rows);
-    }
+    if (!writer->step_is_under_way && !enter_commit(writer, writer->rows.schema))
+        return;
+    encode_rows(writer);
     if (writer->bundler.frames.size >= flush_size && !writer->spooling.work)
         start_spooling(writer, "");
-    if (writer->bundler.frames.size < max_waiting_frames)
+    if (!writer->rows.count && writer->bundler.frames.size < max_waiting_frames)
         answer(writer);
 }
 
@@ -435,7 +435,7 @@ void file_sink_open(struct sink *sink, const char *key)
 
 void file_sink_write(struct sink *sink, const struct rows *rows)
 {
-    writer_of(sink)->rows = rows;
+    writer_of(sink)->rows = *rows;
     take_step(writer_of(sink), STEP_WRITE);
 }
 
