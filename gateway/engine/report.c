@@ -1,7 +1,5 @@
 /* A job's state as one JSON object. `wavegate status`, the metrics and the page are all made from it, and
  * docs/monitoring.md describes it. Taking it does no I/O. */
-#include <strings.h>
-
 #include "gateway/config/tables.h"
 #include "gateway/engine/engine.h"
 
@@ -118,14 +116,25 @@ static json_t *report_rejects(const struct job *job)
     return reasons;
 }
 
-/* A path selects a part of its column. */
-static bool lists_column(const char *const *names, size_t count, const char *column)
+static const char *in_lower_case(const char *name, struct arena *arena)
 {
-    size_t length = strlen(column);
-    for (size_t i = 0; i < count; i++)
-        if (strncasecmp(names[i], column, length) == 0 && (!names[i][length] || names[i][length] == '.'))
-            return true;
-    return false;
+    char *copy = arena_copy(arena, bytes_of(name));
+    for (char *letter = copy; *letter; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter += 'a' - 'A';
+    return copy;
+}
+
+/* The columns that a list names, in lower case and as keys. A path selects a part of its column. */
+static json_t *columns_listed(const char *const *names, size_t count, struct arena *arena)
+{
+    json_t *listed = allocated(json_object());
+    for (size_t i = 0; i < count; i++) {
+        const char *name = in_lower_case(names[i], arena);
+        for (const char *end = strchr(name, '\0'); end; end = memrchr(name, '.', (size_t)(end - name)))
+            json_object_setn_new_nocheck(listed, name, (size_t)(end - name), json_true());
+    }
+    return listed;
 }
 
 static json_t *report_columns(const struct job *job)
@@ -140,14 +149,18 @@ static json_t *report_columns(const struct job *job)
 
     json_t *columns = allocated(json_array());
     struct arena arena = { 0 };
+    json_t *kept = columns_listed(select->items, select->count, &arena);
+    json_t *left_out = columns_listed(available.names, available.count, &arena);
     for (uint32_t i = 0; schema && i < schema->tuple->count; i++) {
         const struct field *field = &schema->tuple->fields[i];
-        bool selected = !select->count || lists_column(select->items, select->count, field->name);
-        json_array_append_new(columns,
-                              json_pack("{s:o, s:o, s:b, s:b}", "name", json_of_text(field->name), "type",
-                                        json_of_text(type_text(field->type, &arena)), "selected", selected, "new",
-                                        !selected && lists_column(available.names, available.count, field->name)));
+        const char *key = in_lower_case(field->name, &arena);
+        bool selected = !select->count || json_object_get(kept, key);
+        json_array_append_new(columns, json_pack("{s:o, s:o, s:b, s:b}", "name", json_of_text(field->name), "type",
+                                                 json_of_text(type_text(field->type, &arena)), "selected", selected,
+                                                 "new", !selected && json_object_get(left_out, key)));
     }
+    json_decref(kept);
+    json_decref(left_out);
     arena_free(&arena);
     return columns;
 }

@@ -1,5 +1,6 @@
 #include "gateway/transform/rules.h"
 
+#include "codec/name_index.h"
 #include "codec/scalar/utf8.h"
 #include "gateway/config/config.h"
 #include "gateway/config/section.h"
@@ -73,12 +74,12 @@ static bool add_select(json_t *rules, struct text_list select, const struct sect
     for (size_t i = 0; i < select.count; i++) {
         if (!check_text(section, "select", select.items[i], err))
             return false;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(select.items[earlier], select.items[i]) == 0)
-                return section_error(section, "select", err, "%s is listed twice", select.items[i]);
         json_array_append_new(names, json_string(select.items[i]));
     }
-    return true;
+    struct type listed = { TYPE_ENUM, .count = (uint32_t)select.count, .names = select.items };
+    struct name_index index = name_index_of(&listed, section_arena(section));
+    const char *repeated = name_index_repeated(&index);
+    return !repeated || section_error(section, "select", err, "%s is listed twice", repeated);
 }
 
 static bool add_expressions(json_t *rules, const char *key, struct pair_list pairs, const struct section *section,
