@@ -302,11 +302,23 @@ static bool fill_from_slice(struct row_reader *reader, struct batch *batch, stru
     return result != DECODE_CORRUPT;
 }
 
+static const struct fault *copy_of_fault(const struct fault *fault, struct arena *arena)
+{
+    struct fault *copy = memcpy(arena_alloc(arena, sizeof *copy), fault, sizeof *copy);
+    copy->column = fault->column ? arena_copy(arena, bytes_of(fault->column)) : NULL;
+    copy->reason = arena_copy(arena, bytes_of(fault->reason));
+    return copy;
+}
+
 /* A record that crosses slices is found in place, so that it is copied only once however long it takes to arrive. */
 static enum stream_result fill_with_one(struct row_reader *reader, struct batch *batch, struct error *err)
 {
     struct row *row = batch_next_row(batch);
-    enum stream_result result = row_reader_next(reader, &batch->arena, row, err);
+    struct arena first_reading = { 0 }; /* its values may be many times the record's size */
+    enum stream_result result = row_reader_next(reader, &first_reading, row, err);
+    if (result == STREAM_MORE && row->kind == ROW_BAD)
+        row->fault = copy_of_fault(row->fault, &batch->arena);
+    arena_free(&first_reading);
     if (result != STREAM_MORE)
         return result;
     row->raw.data = arena_copy(&batch->arena, row->raw);
