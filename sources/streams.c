@@ -15,7 +15,8 @@ struct streams_source {
     struct intake *intake;
     struct timer *catch_up;
     struct timer *silence;
-    bool timed_out; /* since the intake was last started */
+    bool has_spoken; /* the peer of this connection */
+    bool timed_out;  /* since the intake was last started */
 };
 
 static struct streams_source *streams_of(struct source *source)
@@ -87,6 +88,7 @@ static void on_readable(void *context)
 {
     struct streams_source *self = context;
     struct error err;
+    self->has_spoken = true;
     follow_up(self, intake_receive(self->intake, &err), &err);
 }
 
@@ -97,11 +99,17 @@ static void on_catch_up(void *context)
     follow_up(self, intake_catch_up(self->intake, &err), &err);
 }
 
-/* The link stays open: a TCPSink discards tuples while it has no peer. */
+/* The link stays open: a TCPSink discards tuples while it has no peer. But a stray connection must not keep the
+ * application out. */
 static void on_silence(void *context)
 {
     struct streams_source *self = context;
     struct error err;
+    if (!self->has_spoken && link_has_waiting_peer(self->link)) {
+        error_set(&err, "it has sent nothing within data_receive_timeout, and another peer is waiting");
+        note_break(self, INTAKE_CLOSED, &err);
+        return;
+    }
     error_set(&err,
               "no data from %s within data_receive_timeout (%g s); raise it, or set it to 0, if the application "
               "can be quiet for longer",
@@ -122,6 +130,7 @@ static void on_connected(void *context, struct connection *connection, const str
         return;
     }
     self->connection = connection;
+    self->has_spoken = false;
     pace(self);
 }
 

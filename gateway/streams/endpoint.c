@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -101,6 +102,14 @@ static bool open_ports(struct endpoint *endpoint, struct error *err)
 void endpoint_accept(struct endpoint *endpoint)
 {
     watch_ports(endpoint, true);
+}
+
+bool endpoint_has_waiting_peer(const struct endpoint *endpoint)
+{
+    for (size_t i = 0; i < endpoint->port_count; i++)
+        if (poll(&(struct pollfd){ event_get_fd(endpoint->ports[i]), POLLIN }, 1, 0) > 0)
+            return true;
+    return false;
 }
 
 void endpoint_stop_listening(struct endpoint *endpoint)

@@ -31,6 +31,8 @@ void endpoint_dial(struct endpoint *endpoint);
 /* Takes one peer. Others wait for their turn in the kernel's queue. */
 void endpoint_accept(struct endpoint *endpoint);
 
+bool endpoint_has_waiting_peer(const struct endpoint *endpoint);
+
 /* Abandons the step under way, if any. A listener's port stays open. */
 void endpoint_cancel(struct endpoint *endpoint);
 

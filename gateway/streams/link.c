@@ -292,6 +292,11 @@ void link_broke(struct link *link, const struct error *cause, const char *conseq
     }
 }
 
+bool link_has_waiting_peer(const struct link *link)
+{
+    return endpoint_has_waiting_peer(link->endpoint);
+}
+
 void link_retune(struct link *link)
 {
     if (!timer_is_running(link->period))

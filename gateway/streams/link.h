@@ -34,6 +34,9 @@ void link_offer(struct link *link, struct schema *schema);
  * if they had been refused. */
 void link_broke(struct link *link, const struct error *cause, const char *consequence, bool worked);
 
+/* Whether it listens, and another peer waits for its turn. */
+bool link_has_waiting_peer(const struct link *link);
+
 /* The retry options have changed, so a period under way gets its new length. */
 void link_retune(struct link *link);
 

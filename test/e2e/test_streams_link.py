@@ -137,6 +137,16 @@ def test_a_silent_peer_cannot_hold_a_listener(relay, gateway, tcp_sink, closing)
     assert "no handshake within" in gateway.log
 
 
+def test_a_silent_peer_gives_way_where_there_is_no_handshake(relay, gateway, tcp_sink, closing):
+    sender = tcp_sink(SCHEMA, role="client")
+    receiver = relay(sender, "--service", data_receive_timeout=1)
+    gateway.wait_for_log("listening on")
+    closing(socket.create_connection(("127.0.0.1", sender.port)))
+    sender.send(ROWS)
+    assert receiver.wait_for_rows(len(ROWS)) == ROWS
+    assert "another peer is waiting" in gateway.log
+
+
 def test_a_second_peer_waits_for_its_turn(relay, gateway, tcp_sink, closing):
     sender = tcp_sink(SCHEMA, role="client")
     receiver = relay(sender)
