@@ -1,10 +1,13 @@
 """A slow output pauses its source, and neither a backlog nor a wave has to fit in memory."""
 
+import gzip
 import json
 import struct
 import subprocess
 import threading
 import time
+
+import pytest
 
 from support.gateway import SANITIZED
 from support.streams import WINDOW
@@ -91,6 +94,34 @@ def test_a_stalled_streams_application_pauses_a_kafka_source(gateway, kafka, tcp
     assert gateway.wait() == 0
     application.wait_until_disconnected()
     assert [row["id"] for row in application.rows] == list(range(count))
+    expect_level_memory(gateway)
+
+
+def test_a_query_of_ten_million_rows_with_no_ids_stops_at_the_journals_limit(sqlite, gateway, tcp_source):
+    sqlite.run("CREATE TABLE t (id bigint PRIMARY KEY)")
+    sqlite.run(f"INSERT INTO t SELECT n FROM {sqlite.series(10_000)}")
+    query = f"SELECT a.id * 10000 + b.id AS id, '{TEXT}' AS text FROM t a, t b WHERE a.id <= 1000"
+    application = tcp_source(SCHEMA)
+    application.pause()
+    gateway.configure_job(sqlite.options(query=query, journal_max_size="100MiB"), {"out": application.options()})
+
+    assert gateway.run() == 1
+    assert "journal_max_size" in gateway.log
+    expect_level_memory(gateway)
+
+
+@pytest.mark.parametrize("text", [b"x" * 1023 + b"\n", b"x" * 1024], ids=["rows", "one_line"])
+def test_a_compressed_stream_that_expands_without_end_leaves_the_service_well(gateway, tcp_sink, tcp_source, text):
+    sender, receiver = tcp_sink("tuple<rstring text>"), tcp_source("tuple<rstring text>")
+    receiver.pause()
+    source = sender.options(format="line", compression="gzip", journal_max_size="32MiB", max_tuple_size="4MiB")
+    gateway.configure_job(source, {"out": receiver.options()})
+    gateway.start()
+    sender.send_bytes(gzip.compress(text * 1024 * 4) * 50)
+
+    wait_until_level(gateway.peak_memory)
+    assert gateway.status()["jobs"]
+    assert sum(file.stat().st_size for file in gateway.state.glob("*/journal/*")) < 40 * MIB
     expect_level_memory(gateway)
 
 

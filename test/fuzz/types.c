@@ -1,7 +1,8 @@
-/* Type strings, and the handshake that carries a type as XML. */
+/* Type strings, the handshake that carries a type as XML, and a name server's reply. */
 #include <endian.h>
 
 #include "codec/handshake.h"
+#include "gateway/streams/name_server.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/random_rows.h"
 
@@ -67,6 +68,9 @@ static void read_handshake(struct bytes input)
 
 static void run_handshake(const struct fuzz_target *target, struct bytes input)
 {
+    struct name_entry entry;
+    if (name_entry_parse(input, &fuzz_arena, &entry, &(struct error){ 0 }))
+        expect(entry.address.host[0] && entry.address.port > 0 && entry.address.port <= UINT16_MAX);
     read_handshake(input);
 
     /* Few mutations keep the length right, so the input is also tried as the document alone. */
@@ -94,5 +98,7 @@ static void make_handshake_seeds(const struct fuzz_target *target, seed_fn *take
 
 static const char *const type_seeds[] = { "tuple< xml<\"a.xsd\"> x, decimal(5,2) \"a \"\"b\", enum{a,b} e >", NULL };
 
+static const char *const name_seeds[] = { "[::1]:7001\n", "{\"canonicalName\":\"a\",\"port\":7001}", NULL };
+
 const struct fuzz_target fuzz_type = { "type", "rows", run_type, type_seeds, make_type_seeds };
-const struct fuzz_target fuzz_handshake = { "handshake", "handshake", run_handshake, NULL, make_handshake_seeds };
+const struct fuzz_target fuzz_handshake = { "handshake", "handshake", run_handshake, name_seeds, make_handshake_seeds };
