@@ -1,6 +1,7 @@
 #include "gateway/file_output/options.h"
 
 #include "gateway/config/avro_options.h"
+#include "gateway/config/extension.h"
 #include "gateway/core/loop.h"
 
 #define AT(member) offsetof(struct file_output_options, member)
@@ -106,6 +107,7 @@ static bool check_format(const struct file_output_options *options, const struct
 bool file_output_options_check(struct file_output_options *options, const struct section *section, struct error *err)
 {
     fill_defaults(options, section);
+    warn_of_other_extension(file_output_target(options), options->format, section);
     if (options->append_if_exists && options->overwrite)
         return section_error(section, "overwrite", err, "cannot be set together with append_if_exists");
     if (options->merge_file_path && options->merge_type == NO_MERGE)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "gateway/config/extension.h"
 #include "gateway/engine/source.h"
 
 #define AT(member) offsetof(struct input_options, member)
@@ -94,6 +95,7 @@ bool input_options_check(struct input_options *options, const struct job_config 
 {
     if (!section_has(section, "punctuations"))
         options->punctuations = options->format == &format_spl_bin;
+    warn_of_other_extension(options->path, options->format, section);
     bool is_standard_input = strcmp(options->path, "-") == 0;
     if (!job->source.schema && (!options->format->describes_itself || is_standard_input))
         return section_error(section, "schema", err, "%s needs one, such as tuple<int64 id, rstring name>",

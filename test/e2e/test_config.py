@@ -3,6 +3,7 @@
 import pytest
 
 from support.gateway import ROOT
+from support.local_files import from_file, to_file
 
 GOOD = """\
 jobs:
@@ -188,6 +189,15 @@ def test_a_record_count_without_its_mark_draws_a_warning(gateway):
     done = gateway.command("check", gateway.config)
     assert done.returncode == 0
     assert ":8: record_count: has no effect" in done.stderr
+
+
+@pytest.mark.parametrize(("more", "warnings"), [({}, 2), ({"format": "json"}, 0)])
+def test_a_file_name_that_suggests_another_format_than_the_default_draws_a_warning(gateway, more, warnings):
+    outputs = {"csv": to_file("out.CSV.gz", **more), "json": to_file("from.csv/out.csv.json")}
+    gateway.configure_job(from_file("*.csv", **more), outputs)
+    done = gateway.command("check", gateway.config)
+    assert done.returncode == 0
+    assert done.stderr.count("set format: csv") == warnings
 
 
 def test_values_come_from_the_environment_and_from_files(gateway, accepted, refused):
