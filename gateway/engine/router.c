@@ -252,6 +252,18 @@ static bool any_output_is_ahead(const struct job *job)
     return false;
 }
 
+/* `fault` is the row's own, or NULL. */
+static bool is_rejected_for(struct router *router, const struct output *output, const struct row *row,
+                            const struct fault *fault, bool any_withheld)
+{
+    if (UNLIKELY(any_withheld) && was_rejected(router, output, row))
+        return true;
+    fault = fault ? fault : router->routings[output - router->job->outputs].fault;
+    if (UNLIKELY(fault) && !is_ahead(router->job, output))
+        write_reject(router, output, row, fault);
+    return fault != NULL;
+}
+
 static void route_row(struct router *router, size_t index, const struct row_context *context, bool any_withheld)
 {
     struct job *job = router->job;
@@ -265,17 +277,11 @@ static void route_row(struct router *router, size_t index, const struct row_cont
 
     for (size_t i = 0; i < job->output_count; i++) {
         struct output *output = &job->outputs[i];
-        const struct routing *routing = &router->routings[i];
-        if (is_left_out(router->batch, output)) {
-            output->slice_counts.filtered++;
-        } else if (UNLIKELY(reaches_none || (any_withheld && was_rejected(router, output, row)))) {
+        bool is_offered = !is_left_out(router->batch, output);
+        if (is_offered && UNLIKELY(reaches_none || is_rejected_for(router, output, row, fault, any_withheld))) {
             output->slice_counts.rejected++;
-        } else if (UNLIKELY(fault || routing->fault)) {
-            if (!is_ahead(job, output))
-                write_reject(router, output, row, fault ? fault : routing->fault);
-            output->slice_counts.rejected++;
-        } else if (routing->values) {
-            output_add_row(output, row, index)->values = routing->values;
+        } else if (is_offered && router->routings[i].values) {
+            output_add_row(output, row, index)->values = router->routings[i].values;
             output->slice_counts.delivered++;
         } else {
             output->slice_counts.filtered++;

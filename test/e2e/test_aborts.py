@@ -189,6 +189,16 @@ def test_an_output_that_is_added_or_changed_during_the_hold_gets_the_tripping_wa
     assert rows_in(gateway.folder / "even.jsonl") == numbered(1, 8)[1::2]
 
 
+def test_a_schema_that_the_tripping_rules_do_not_fit_is_refused_with_the_remedy(gateway):
+    (gateway.folder / "in.jsonl").write_bytes(as_lines([{"id": 1, "key": 1}]))
+    for column, code in (("id", ABORTED), ("key", 1)):
+        outputs = {"bad": to_file("bad", constraint=f"{column} = 1", abort_after_rows=1), "all": to_file("all")}
+        gateway.configure_job(from_file("in.jsonl", f"tuple<int64 {column}>"), outputs)
+        gateway.command("resume", gateway.config, JOB)
+        assert gateway.run() == code
+    assert "put its schema back" in gateway.log
+
+
 def test_a_record_count_that_is_lowered_during_the_hold_still_ends_the_tripping_wave(gateway, feed, bad, good):
     outputs = {"bad": bad.options(constraint="id = 5", abort_after_rows=1), "good": good.options(otherwise=True)}
     gateway.configure_job(feed.options(), outputs, mark_end_of_wave="record_count", record_count=100)
