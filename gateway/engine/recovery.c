@@ -60,6 +60,16 @@ static uint64_t reject_scope(const struct job *job, const char *output_name)
     return scope;
 }
 
+/* An output that was away for a while meets rejects again that the others have long passed. */
+static const json_t *marks_to_recall_from(const struct job *job)
+{
+    FOR_EACH_OUTPUT (output, job)
+        if (checkpoint_is_set(&output->found) &&
+            output->found.order < json_integer_at(record_get(job, "committed"), "order"))
+            return NULL;
+    return record_get(job, "rejects");
+}
+
 static void recall_rejects(struct job *job)
 {
     uint64_t *scopes = xcalloc(job->output_count + 1, sizeof *scopes);
@@ -67,7 +77,7 @@ static void recall_rejects(struct job *job)
     scopes[count++] = job->reject_scope = reject_scope(job, "");
     FOR_EACH_OUTPUT (output, job)
         scopes[count++] = output->reject_scope = reject_scope(job, output->config->name);
-    rejects_recall(job->rejects, record_get(job, "rejects"), scopes, count);
+    rejects_recall(job->rejects, marks_to_recall_from(job), scopes, count);
     free(scopes);
 }
 

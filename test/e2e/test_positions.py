@@ -138,9 +138,10 @@ def test_a_new_output_starts_where_the_job_stands(gateway, kafka, feed):
 def test_an_output_that_comes_back_gets_the_rows_that_it_missed(gateway):
     stays, leaves = {"stays": to_file("stays.jsonl")}, {"leaves": to_file("leaves.jsonl", constraint="id <> 4")}
     for first, outputs in ((1, stays | leaves), (3, stays), (5, stays | leaves)):
-        append(gateway.folder / "in.jsonl", as_lines(numbered(first, first + 1)))
+        append(gateway.folder / "in.jsonl", as_lines(numbered(first, first + 1)) + b"garbage\n")
         gateway.configure_job(from_file("in.jsonl"), outputs)
         assert gateway.run() == 0
+    assert len(gateway.rejects()) == 3
     assert rows_in(gateway.folder / "stays.jsonl") == numbered(1, 6)
     assert rows_in(gateway.folder / "leaves.jsonl") == numbered(1, 3) + numbered(5, 6)
 
