@@ -5,8 +5,9 @@
 #include "gateway/engine/checkpoint.h"
 #include "gateway/file_output/spool.h"
 
-/* It bounds memory, here and in publishing. A bundle with this many ends at once, even inside a wave. */
-enum { MAX_FILES_IN_BUNDLE = 8192 };
+/* They bound memory, here and in publishing. A bundle ends with the wave that gives it many files, and at once if it
+ * has the most. */
+enum { MANY_FILES = 8192, MAX_FILES_IN_BUNDLE = 2 * MANY_FILES };
 
 void bundler_free(struct bundler *bundler)
 {
@@ -132,7 +133,8 @@ static bool reaches_roll_size(const struct bundler *bundler, int64_t size)
 void bundler_end_wave(struct bundler *bundler)
 {
     int64_t earlier = bundler->is_remote ? bundler->committed_size : 0;
-    bundler->is_full |= reaches_roll_size(bundler, bundler->state.bundle.largest_file - earlier);
+    bundler->is_full |= reaches_roll_size(bundler, bundler->state.bundle.largest_file - earlier) ||
+                        bundler->state.bundle.file_count >= MANY_FILES;
 }
 
 void bundler_commit(struct bundler *bundler, const char *checkpoint, bool seals)
