@@ -2,6 +2,7 @@
 
 #include "gateway/commands/command.h"
 #include "gateway/engine/source.h"
+#include "gateway/file_output/stranded.h"
 #include "gateway/replay/replay.h"
 #include "gateway/service/process.h"
 #include "gateway/service/service.h"
@@ -29,6 +30,7 @@ static int serve(struct config *config, bool persistent)
     int status = EXIT_FAILURE;
     if (service_listen(service, &err)) {
         log_info(NULL, "wavegate %s runs %s, with its state in %s", WAVEGATE_VERSION, config->path, config->state_dir);
+        report_stranded_jobs(config);
         status = service_run(service);
         status = status || has_refetched ? status : EXIT_FAILURE;
     } else {

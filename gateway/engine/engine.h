@@ -109,6 +109,7 @@ struct job {
     LIST_ENTRY(job) siblings;
     char *ledger_folder;
 
+    bool has_no_stranded_rows; /* as its first start found; an output that a reload drops reports its own */
     bool is_resetting;
     enum source_edge reset_edge;
     bool restart_is_expected;

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "gateway/engine/engine.h"
+#include "gateway/file_output/stranded.h"
 
 void recover(struct job *job)
 {
@@ -22,6 +23,14 @@ void step_loading(struct job *job)
         job_fail(job, &job->ledger.err);
 }
 
+/* To go on without them would leave a gap in what the job has delivered. */
+static bool check_earlier_outputs(struct job *job, struct error *err)
+{
+    job->has_no_stranded_rows =
+        job->has_no_stranded_rows || job->whole || job->config->replay || check_for_stranded_rows(job->config, err);
+    return job->has_no_stranded_rows;
+}
+
 static void use_source(struct job *job)
 {
     record_adopt_source(job);
@@ -31,6 +40,11 @@ static void use_source(struct job *job)
     }
     if (job->config->source.type->start_intake)
         job->config->source.type->start_intake(job->source);
+    struct error err;
+    if (!check_earlier_outputs(job, &err)) {
+        job_fail(job, &err);
+        return;
+    }
     FOR_EACH_OUTPUT (output, job)
         output_set_source(output, job->config->replay ? job->config->replay->job_source : job->identity);
     recover(job);

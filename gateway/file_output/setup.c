@@ -28,11 +28,17 @@ void file_sink_own_files(const struct output_config *output, const struct job_co
                               options->compression, own);
 }
 
+const char *state_folder_of(const struct job_config *job, const struct output_config *output, struct arena *arena)
+{
+    const char *place =
+        arena_format(arena, "%s\n%s\n%s", output->name, output->type->name, file_output_target(output->options));
+    return arena_format(arena, "%s/" STATE_FOLDER_PREFIX "%016" PRIx64, job->state_dir, XXH64(place, strlen(place), 0));
+}
+
 struct publisher publisher_for(const struct sink *sink, struct file_system *files, struct arena *arena)
 {
     const struct file_output_options *options = sink->options;
     const char *target = file_output_target(options);
-    const char *place = arena_format(arena, "%s\n%s\n%s", sink->config->name, sink->config->type->name, target);
     return (struct publisher){
         .destination = {
             .files = files,
@@ -43,7 +49,7 @@ struct publisher publisher_for(const struct sink *sink, struct file_system *file
             .is_folder = file_output_names_files(options),
             .is_merge_folder = options->merge_file_path != NULL,
         },
-        .state_folder = arena_format(arena, "%s/files-%016" PRIx64, sink->job->state_dir, XXH64(place, strlen(place), 0)),
+        .state_folder = state_folder_of(sink->job, sink->config, arena),
         .leaves_trace = options->append_if_exists || source_is_endless(&sink->job->source),
     };
 }

@@ -303,8 +303,27 @@ static bool make_durable(struct staging *staging, size_t index, struct error *er
         return true;
     char *path = local_path(staging, index);
     bool ok = sync_path(path, err) || classify_disk_error(err);
+    err->transient |= !ok && errno == ENOENT;
     free(path);
     return ok;
+}
+
+static bool count_down(void *missing, const char *name, struct file_status status)
+{
+    --*(int64_t *)missing;
+    return true;
+}
+
+/* Once there is a record, a staged file that is gone counts as placed. So none may have gone with its folder. */
+static bool check_uploads_remain(const struct staging *staging, struct error *err)
+{
+    struct file_system *files = staging->site->destination->files;
+    const char *folder = staging->site->hidden_folder;
+    int64_t missing = 0;
+    for (size_t i = 0; is_remote(staging->site) && i < staging->table.count; i++)
+        missing += staging->files[i].exists;
+    return !missing || (files->type->list(files, folder, count_down, &missing, err) &&
+                        (missing <= 0 || error_transient(err, "files that were staged in %s have gone", folder)));
 }
 
 static bool sync_hidden_folder(const struct staging_site *site, struct error *err)
@@ -357,7 +376,8 @@ json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err
     bool ok = take_all_frames(staging, limit, err);
     for (size_t i = 0; ok && i < staging->table.count; i++)
         ok = make_durable(staging, i, err);
-    ok = ok && sync_hidden_folder(staging->site, err) && complete_record(staging, limit, err);
+    ok = ok && check_uploads_remain(staging, err) && sync_hidden_folder(staging->site, err) &&
+         complete_record(staging, limit, err);
     return ok ? json_incref(staging->record) : NULL;
 }
 

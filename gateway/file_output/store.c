@@ -43,23 +43,43 @@ static json_t *to_record(const struct spool_state *state, const char *key, const
                                "files", (json_int_t)state->bundle.file_count, "replaces", state->bundle.replaces));
 }
 
-static bool load(struct store *store, struct error *err)
+static struct spool_state state_from(const json_t *record)
 {
-    json_t *record;
-    bool ok = slots_load(&store->slots, &record, err);
     const json_t *bundle = json_object_get(record, "bundle");
-    store->state = (struct spool_state){
+    return (struct spool_state){
         json_integer_at(record, "end"),
         json_integer_at(record, "sealed"),
         json_is_true(json_object_get(record, "begun")),
         { json_integer_at(bundle, "layout"), json_integer_at(bundle, "began_at"), json_integer_at(bundle, "size"),
           json_integer_at(bundle, "files"), json_is_true(json_object_get(bundle, "replaces")) },
     };
+}
+
+static bool load(struct store *store, struct error *err)
+{
+    json_t *record;
+    bool ok = slots_load(&store->slots, &record, err);
+    store->state = state_from(record);
     replace_text(&store->key, json_text_at(record, "key"));
     replace_text(&store->checkpoint, json_text_at(record, "checkpoint"));
     json_decref(record);
     /* A failed sync may have left a record that is visible and not durable. */
     return ok && slots_sync(&store->slots, err);
+}
+
+bool store_find_waiting_rows(const char *folder, char **target, struct error *err)
+{
+    struct store store = { .publisher.state_folder = folder };
+    struct publisher *publisher = &store.publisher;
+    json_t *commit = NULL;
+    store_init(&store);
+    bool ok = slots_load(&store.slots, &commit, err) && slots_load(&publisher->slots, &publisher->record, err);
+    int64_t published = json_integer_at(publisher->record, publisher->slots.is_settled ? "end" : "start");
+    if (ok && (published < json_integer_at(commit, "sealed") || state_from(commit).bundle.file_count))
+        *target = xstrdup(json_text_at(commit, "path"));
+    json_decref(commit);
+    store_free(&store);
+    return ok;
 }
 
 bool store_write(struct store *store, struct bytes frames, struct error *err)
@@ -70,6 +90,7 @@ bool store_write(struct store *store, struct bytes frames, struct error *err)
 bool store_commit(struct store *store, const struct spool_state *state, const char *checkpoint, struct error *err)
 {
     json_t *record = to_record(state, store->key, checkpoint);
+    json_object_set_new(record, "path", json_of_text(store->publisher.destination.path));
     bool ok =
         (state->end == store->state.end || spool_sync(&store->cursor, err)) && slots_store(&store->slots, record, err);
     json_decref(record);

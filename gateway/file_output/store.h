@@ -22,6 +22,9 @@ struct store {
 void store_init(struct store *store);
 void store_free(struct store *store);
 
+/* For a folder that no store has open. Sets `*target`, which the caller frees, if committed rows wait there for it. */
+MUST_CHECK bool store_find_waiting_rows(const char *folder, char **target, struct error *err);
+
 /* Waits for an earlier writer to leave, gives up what is not committed, and publishes the bundles that have ended. */
 MUST_CHECK bool store_open(struct store *store, const char *key, struct error *err);
 

@@ -6,9 +6,11 @@
 #include "gateway/core/loop.h"
 #include "gateway/engine/checkpoint.h"
 #include "gateway/file_output/store.h"
+#include "gateway/file_output/stranded.h"
 
 static const size_t flush_size = 512 * KIB;
 static const size_t max_waiting_frames = 2 * MIB;
+static const int64_t slow_close = 3 * SECOND;
 
 /* A large bundle is staged while it grows, in rounds of at least this much. */
 static const int64_t staging_round = 16 * MIB;
@@ -32,7 +34,7 @@ struct file_writer {
     const char *subject;
     struct arena settings;
     struct bundler bundler;
-    struct timer *roll_timer;
+    struct timer *roll_timer, *close_timer;
 
     enum step step;
     char *key;
@@ -356,6 +358,7 @@ static void free_writer(struct file_writer *writer)
     file_system_free(files);
     bundler_free(&writer->bundler);
     timer_free(writer->roll_timer);
+    timer_free(writer->close_timer);
     buffer_free(&writer->spooled.frames);
     buffer_free(&writer->asked.checkpoint);
     buffer_free(&writer->spooled.checkpoint);
@@ -363,6 +366,24 @@ static void free_writer(struct file_writer *writer)
     free(writer->key);
     arena_free(&writer->settings);
     free(writer);
+}
+
+static void warn_of_waiting_rows(struct file_writer *writer)
+{
+    const struct publisher *publisher = &writer->store.publisher;
+    struct error err;
+    error_rows_wait(&err, publisher->destination.path, publisher->state_folder);
+    log_warning(writer->subject, "%s", err.text);
+}
+
+/* The process may exit without waiting for the rest. */
+static void on_slow_close(void *context)
+{
+    struct file_writer *writer = context;
+    const struct publisher *publisher = &writer->store.publisher;
+    if (writer->published < writer->written)
+        log_warning(writer->subject, "still publishing; until that is done, committed rows for %s wait in %s",
+                    publisher->destination.path, publisher->state_folder);
 }
 
 static void step_close(struct file_writer *writer)
@@ -375,15 +396,15 @@ static void step_close(struct file_writer *writer)
         return;
     }
     if (writer->store.publisher.published < writer->store.state.end)
-        log_warning(writer->subject, "committed rows wait in %s, and the next start publishes them",
-                    writer->store.publisher.state_folder);
+        warn_of_waiting_rows(writer);
     free_writer(writer);
 }
 
-/* With no step to take, a bundle whose time has come ends with a repeat of the last commit. */
+/* With no step to take, a bundle whose time has come ends with a repeat of the last commit. While publishing is
+ * behind, that is left to the next commit, which can hold the job back. */
 static void step_none(struct file_writer *writer)
 {
-    if (writer->is_due && !writer->is_in_commit && !writer->spooling.work)
+    if (writer->is_due && !writer->is_in_commit && !writer->spooling.work && writer->published == writer->sealed)
         start_commit(writer, writer->store.checkpoint, true);
 }
 
@@ -455,6 +476,7 @@ void file_sink_destroy(struct sink *sink)
     struct file_writer *writer = writer_of(sink);
     writer->sink = NULL;
     timer_stop(writer->roll_timer);
+    timer_start(writer->close_timer, slow_close);
     take_step(writer, STEP_CLOSE);
 }
 
@@ -465,6 +487,7 @@ void file_sink_create(struct sink *sink, struct file_system *files, const char *
     writer->subject = arena_copy(&writer->settings, bytes_of(sink->subject));
     writer->bundler = (struct bundler){ sink->options, file_system_is_remote(files) };
     writer->roll_timer = timer_new(on_roll_time, writer);
+    writer->close_timer = timer_new(on_slow_close, writer);
     writer->spooling.writer = writer->publishing.writer = writer;
     writer->store.publisher = publisher_for(sink, files, &writer->settings);
     if (record_folder)
