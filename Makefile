@@ -39,6 +39,7 @@ CORES   := $(shell nproc)
 WORKERS ?= 6
 PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
 ROUNDS  ?= 5
+MINUTES ?= 30
 SEED    ?= $(shell date +%s)
 FUZZ_TIME ?= 60
 
@@ -48,7 +49,7 @@ UNITS  ?= $(PREFIX)/lib/systemd/system
 MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
-.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash fuzz sql-memory lint tidy format clean
+.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash fuzz sql-memory soak lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -142,6 +143,11 @@ fuzz:
 	@scripts/install-packages build fuzz
 	@$(MAKE) --no-print-directory -j$(CORES) FUZZ=1 build/fuzz/libfuzzer
 	@scripts/fuzz build/fuzz $(FUZZ_TIME) $(TARGETS)
+
+soak:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory -j$(CORES) all
+	SOAK_MINUTES=$(MINUTES) $(PYTEST) --timeout 0 -m long --capture no test/e2e/test_soak.py
 
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:
