@@ -64,6 +64,9 @@ $(BUILD)/broken/%/wavegate: $(call objects,$(BUILD)/broken/%.c $(MAIN)) $(BUILD)
 $(BUILD)/parse_with_jansson: $(call objects,test/bench/peers/parse_with_jansson.c)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson
 
+build/unreliable.so: test/disk/unreliable.c
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -shared -fPIC -o $@ $<
+
 $(BUILD)/libwavegate.a: $(call objects,$(SOURCES))
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -121,7 +124,7 @@ test:
 unit: $(UNIT_TESTS) $(BUILD)/replay
 	@for test in $^; do $$test || exit 1; done
 
-e2e: all
+e2e: all build/unreliable.so
 	$(PYTEST) --numprocesses $(WORKERS) --dist worksteal $(TESTS)
 
 # The Kafka tests once more, with the librdkafka from Confluent's Python package in place of Debian's.

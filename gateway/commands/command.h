@@ -42,6 +42,7 @@ extern const struct command spl_command;
 extern const struct command reset_command;
 extern const struct command resume_command;
 extern const struct command rejects_command;
+extern const struct command journal_command;
 extern const struct command convert_command;
 extern const struct command options_command;
 extern const struct command generate_command;

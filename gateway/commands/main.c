@@ -17,9 +17,10 @@
 #include "gateway/core/spelling.h"
 
 const struct command *const commands[] = {
-    &run_command,     &check_command,   &describe_command, &spl_command,    &status_command,
-    &reload_command,  &tap_command,     &reset_command,    &resume_command, &rejects_command,
-    &convert_command, &options_command, &generate_command, &demo_command,   NULL,
+    &run_command,     &check_command,    &describe_command, &spl_command,
+    &status_command,  &reload_command,   &tap_command,      &reset_command,
+    &resume_command,  &rejects_command,  &journal_command,  &convert_command,
+    &options_command, &generate_command, &demo_command,     NULL,
 };
 
 static void print_overview(FILE *out)

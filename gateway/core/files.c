@@ -4,8 +4,17 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+bool sync_folder_of(const char *path, struct error *err)
+{
+    char *folder = parent_folder(path);
+    bool ok = sync_path(folder, err);
+    free(folder);
+    return ok;
+}
 
 bool make_folders(const char *path, mode_t mode, struct error *err)
 {
@@ -15,7 +24,9 @@ bool make_folders(const char *path, mode_t mode, struct error *err)
         end = strchrnul(end + 1, '/');
         char separator = *end;
         *end = '\0';
-        if (mkdir(partial, mode) != 0 && errno != EEXIST)
+        if (mkdir(partial, mode) == 0)
+            ok = sync_folder_of(partial, err);
+        else if (errno != EEXIST)
             ok = error_errno(err, "cannot create the folder %s", partial);
         *end = separator;
     }
@@ -93,16 +104,35 @@ bool sync_path(const char *path, struct error *err)
     return ok;
 }
 
+bool write_again(int fd, off_t from, off_t to)
+{
+    char block[64 * KIB];
+    to = MIN(to, lseek(fd, 0, SEEK_END));
+    for (off_t at = from; at < to; at += (off_t)sizeof block) {
+        struct bytes part = { block, MIN(sizeof block, (size_t)(to - at)) };
+        if (!read_at(fd, block, part.size, at) || !write_at(fd, part, at))
+            return false;
+    }
+    return true;
+}
+
+bool sync_again(const char *path, off_t from, off_t to, struct error *err)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    bool ok = (fd >= 0 && write_again(fd, from, to) && fdatasync(fd) == 0) || error_errno(err, "cannot sync %s", path);
+    if (fd >= 0)
+        close(fd);
+    return ok && sync_folder_of(path, err);
+}
+
 bool replace_file(const char *path, struct bytes contents, struct error *err)
 {
     char *draft = xformat("%s.new", path);
-    char *folder = parent_folder(path);
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     bool ok = fd >= 0 && write_at(fd, contents, 0) && fdatasync(fd) == 0 && rename(draft, path) == 0;
-    ok = ok ? sync_path(folder, err) : error_errno(err, "cannot write %s", path);
+    ok = ok ? sync_folder_of(path, err) : error_errno(err, "cannot write %s", path);
     if (fd >= 0)
         close(fd);
-    free(folder);
     free(draft);
     return ok;
 }

@@ -52,16 +52,29 @@ bool commit_can_be_taken_back(const struct job *job)
     return !job->is_catching_up && !job->target.is_cut && !any_output_is_forgetful(job);
 }
 
+static void sync_source(struct job *job)
+{
+    job->sync_failed = false;
+    job->source_is_syncing = job->config->source.type->sync != NULL;
+    if (job->source_is_syncing)
+        job->config->source.type->sync(job->source);
+}
+
+/* Ends the job if the sync has failed. */
+static bool source_is_synced(struct job *job)
+{
+    if (!job->source_is_syncing && job->sync_failed)
+        job_end(job, JOB_FAILED);
+    return !job->source_is_syncing && !job->sync_failed;
+}
+
 void commit_start(struct job *job)
 {
     if (!job->target.is_cut) {
         json_decref(job->target.tallies);
         job->target.tallies = aborts_to_json(&job->aborts);
     }
-    job->sync_failed = false;
-    job->source_is_syncing = job->config->source.type->sync != NULL;
-    if (job->source_is_syncing)
-        job->config->source.type->sync(job->source);
+    sync_source(job);
     job_enter(job, PHASE_SYNCING);
 }
 
@@ -79,12 +92,8 @@ void commit_as_shared(struct job *job)
 
 void step_syncing(struct job *job)
 {
-    if (!rejects_flush(job->rejects) || job->source_is_syncing)
+    if (!rejects_flush(job->rejects) || !source_is_synced(job))
         return;
-    if (job->sync_failed) {
-        job_end(job, JOB_FAILED);
-        return;
-    }
     FOR_EACH_OUTPUT (output, job)
         if (output->in_commit && output->state == OUTPUT_READY)
             output_commit(output, &job->target);
@@ -108,6 +117,17 @@ static void settle(struct job *job, uint64_t rows)
 
 void abort_at_target(struct job *job, const struct tally *tripped)
 {
+    job->tripped = tripped;
+    sync_source(job);
+    job_enter(job, PHASE_CUTTING);
+}
+
+/* A cut must not outlive the rows that it points to. */
+void step_cutting(struct job *job)
+{
+    if (!source_is_synced(job))
+        return;
+    const struct tally *tripped = job->tripped;
     job->target.is_cut = true;
     job->target.at_beginning = false;
     json_t *cuts = record_get(job, "cuts");

@@ -35,6 +35,7 @@
     X(REPLAYING, replaying)             /* the rows up to `target` */                      \
     X(HELD, held)                       /* `wavegate resume` */                            \
     X(SHARING, sharing)                 /* changes to its shares */                        \
+    X(CUTTING, cutting)                 /* the source to be durable up to an abort */      \
     X(SYNCING, syncing)                 /* the source and the rejects to be durable */     \
     X(COMMITTING, committing)           /* every output's answer */                        \
     X(NOTING, noting)                   /* the ledger to be durable */                     \
@@ -95,6 +96,7 @@ struct job {
     bool commit_is_open;
     bool is_catching_up; /* the target is where another output stands */
     bool takes_commit_back;
+    const struct tally *tripped; /* while cutting */
     bool evidence_is_written;
     int64_t commit_opened_at;
     int64_t next_idle_commit_at;

@@ -1,6 +1,9 @@
 #include "gateway/engine/ledger.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <xxhash.h>
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/files.h"
@@ -20,19 +23,41 @@ static char *ledger_path(const char *folder)
     return xformat("%s/job.json", folder);
 }
 
+/* The text starts with a member that vouches for the rest of it. */
+#define CHECKSUM_OPENING "{\"checksum\":\""
+enum { CHECKSUM_SIZE = sizeof CHECKSUM_OPENING - 1 + 16 + 2 };
+
+struct checksum {
+    char text[CHECKSUM_SIZE + 1];
+};
+
+static struct checksum checksum_for(struct bytes rest)
+{
+    struct checksum checksum;
+    snprintf(checksum.text, sizeof checksum.text, CHECKSUM_OPENING "%016" PRIx64 "\",",
+             XXH3_64bits(rest.data, rest.size));
+    return checksum;
+}
+
+static bool fits_checksum(struct bytes text)
+{
+    return text.size >= CHECKSUM_SIZE &&
+           memcmp(text.data, checksum_for(bytes_after(text, CHECKSUM_SIZE)).text, CHECKSUM_SIZE) == 0;
+}
+
 static json_t *parse(struct bytes text, const char *path, struct error *err)
 {
-    json_error_t problem = { .text = "it has no version" };
-    json_t *record = json_loadb(text.data, text.size, JSON_ALLOW_NUL, &problem);
+    json_t *record = json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL);
     int64_t version = json_integer_at(record, "version");
-    if (version == FORMAT_VERSION)
+    bool has_checksum = json_object_del(record, "checksum") == 0;
+    bool is_sound = !has_checksum || fits_checksum(text);
+    if (is_sound && version == FORMAT_VERSION)
         return record;
     json_decref(record);
-    if (version > FORMAT_VERSION)
+    if (is_sound && version > FORMAT_VERSION)
         error_set(err, "%s was written by a later wavegate", path);
     else
-        error_set(err, "%s is damaged (%s); if it is removed, each output goes on from the position that it stores",
-                  path, problem.text);
+        error_set(err, "%s is damaged; if it is removed, each output goes on from the position that it stores", path);
     return NULL;
 }
 
@@ -67,7 +92,10 @@ static void save(void *context)
     struct buffer text = { 0 };
     json_append(task->record, &text);
     buffer_append_byte(&text, '\n');
-    task->ok = replace_file(path, buffer_bytes(&text), &task->err);
+    const char *members = buffer_text(&text) + 1;
+    char *whole = xformat("%s%s", checksum_for(bytes_of(members)).text, members);
+    task->ok = replace_file(path, bytes_of(whole), &task->err);
+    free(whole);
     buffer_free(&text);
     free(path);
 }

@@ -78,10 +78,7 @@ static bool read_range(struct file_system *files, const char *path, int64_t offs
 
 bool sync_parent(const char *path, struct error *err)
 {
-    char *parent = parent_folder(path);
-    bool ok = sync_path(parent, err) || classify_disk_error(err);
-    free(parent);
-    return ok;
+    return sync_folder_of(path, err) || classify_disk_error(err);
 }
 
 static bool make_parent(const char *path, struct error *err);
@@ -112,8 +109,9 @@ static bool write_whole(struct file_system *files, const char *path, struct byte
 static bool move_file(struct file_system *files, const char *staged, const char *target, bool replaces,
                       struct error *err)
 {
-    if (access(staged, F_OK) != 0)
-        return errno == ENOENT || disk_error(err, "look at", staged);
+    if (access(staged, F_OK) != 0) /* An earlier attempt has moved it, and may have got no further. */
+        return errno == ENOENT ? access(target, F_OK) != 0 || sync_parent(target, err)
+                               : disk_error(err, "look at", staged);
     struct stat old;
     if (stat(target, &old) == 0) {
         if (!replaces && old.st_size) /* log rotation leaves an empty one */
@@ -128,8 +126,9 @@ static bool move_file(struct file_system *files, const char *staged, const char 
 struct copy {
     int from, to;
     int64_t from_size, to_size;
-    int64_t done; /* bytes of `from` that `to` has */
-    char *block;  /* twice copy_size */
+    int64_t start; /* in `to`, of what an earlier attempt may have written */
+    int64_t done;  /* bytes of `from` that `to` has */
+    char *block;   /* twice copy_size */
 };
 
 /* Sets `done` if the target holds the start of the staged file at `offset`, as an interrupted append leaves it. */
@@ -167,6 +166,7 @@ static bool add_to_end(struct copy *copy, const struct file_addition *addition)
     copy->from_size = lseek(copy->from, 0, SEEK_END);
     copy->to_size = lseek(copy->to, 0, SEEK_END);
     bool is_another_file = copy->to_size < addition->offset;
+    copy->start = is_another_file ? 0 : addition->offset;
     if (addition->resumes && !find_progress(copy, is_another_file ? (int64_t)addition->header.size : addition->offset))
         return false;
     if (copy_rest(copy, is_another_file && !copy->to_size ? addition->header : (struct bytes){ 0 }))
@@ -188,6 +188,8 @@ static bool append_file(struct file_system *files, const struct file_addition *a
         copy.to = open(addition->target, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
         ok = (copy.to >= 0 && add_to_end(&copy, addition)) || disk_error(err, "append to", addition->target);
     }
+    if (ok && addition->resumes)
+        ok = sync_again(addition->target, copy.start, copy.to_size, err) || classify_disk_error(err);
     ok = ok && (copy.to_size || sync_parent(addition->target, err));
     ok = ok && (unlink(addition->staged) == 0 || disk_error(err, "remove", addition->staged));
     if (copy.to >= 0)

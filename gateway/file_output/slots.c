@@ -60,7 +60,8 @@ bool slots_load(struct slots *slots, json_t **record, struct error *err)
         json_decref(found);
     }
     buffer_free(&text);
-    return ok && (torn < 2 || error_set(err, "%s and %s are both damaged", slots->paths[0], slots->paths[1]));
+    ok = ok && (torn < 2 || error_set(err, "%s and %s are both damaged", slots->paths[0], slots->paths[1]));
+    return ok && slots_sync(slots, err);
 }
 
 static bool overwrite_start(const char *path, struct bytes text, bool syncs, struct error *err)
@@ -99,5 +100,5 @@ bool slots_settle(struct slots *slots, struct error *err)
 
 bool slots_sync(const struct slots *slots, struct error *err)
 {
-    return !slots->turn || sync_path(slots->paths[slots->turn % 2], err) || classify_disk_error(err);
+    return !slots->turn || sync_again(slots->paths[slots->turn % 2], 0, INT64_MAX, err) || classify_disk_error(err);
 }

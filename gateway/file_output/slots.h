@@ -16,7 +16,8 @@ struct slots {
 void slots_init(struct slots *slots, const char *folder, const char *name);
 void slots_free(struct slots *slots);
 
-/* Sets `*record` to the newest, or to NULL if there is none. */
+/* Sets `*record` to the newest, or to NULL if there is none. A kill or a failed sync may have left it visible and not
+ * durable, so it is synced. */
 MUST_CHECK bool slots_load(struct slots *slots, json_t **record, struct error *err);
 
 /* Adds the members "version" and "turn" to the record. */

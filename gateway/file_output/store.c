@@ -63,8 +63,7 @@ static bool load(struct store *store, struct error *err)
     replace_text(&store->key, json_text_at(record, "key"));
     replace_text(&store->checkpoint, json_text_at(record, "checkpoint"));
     json_decref(record);
-    /* A failed sync may have left a record that is visible and not durable. */
-    return ok && slots_sync(&store->slots, err);
+    return ok;
 }
 
 bool store_find_waiting_rows(const char *folder, char **target, struct error *err)

@@ -8,7 +8,7 @@ struct file_task {
     char *folder;
     struct matches *matches;
     struct trail *trail;
-    char *path_to_sync;
+    struct trail_part unsynced;
     bool ok;
     struct error err;
 };
@@ -33,7 +33,7 @@ static void free_task(struct file_task *task)
         task->source->task = NULL;
     matches_free(task->matches);
     trail_free(task->trail);
-    free(task->path_to_sync);
+    free(task->unsynced.path);
     free(task->folder);
     free(task);
 }
@@ -53,7 +53,7 @@ static bool skips_all(struct file_source *self)
 static void sync_trail(void *context)
 {
     struct file_task *task = context;
-    task->ok = sync_path(task->path_to_sync, &task->err) && sync_path(task->folder, &task->err);
+    task->ok = sync_again(task->unsynced.path, task->unsynced.from, task->unsynced.to, &task->err);
 }
 
 static void after_sync(struct file_source *self, const struct error *failure)
@@ -66,6 +66,8 @@ static void after_sync(struct file_source *self, const struct error *failure)
 static void on_trail_synced(void *context)
 {
     struct file_task *task = context;
+    if (task->source && task->ok)
+        trail_note_synced(task->source->trail, &task->unsynced);
     if (task->source)
         after_sync(task->source, task->ok ? NULL : &task->err);
     free_task(task);
@@ -75,13 +77,13 @@ void files_sync(struct source *source)
 {
     struct file_source *self = files_of(source);
     struct error err;
-    char *path = NULL;
-    bool ok = trail_flush(self->trail, &path, &err);
-    if (!path) {
+    struct trail_part unsynced = { 0 };
+    bool ok = trail_flush(self->trail, &unsynced, &err);
+    if (!unsynced.path) {
         after_sync(self, ok ? NULL : &err);
         return;
     }
-    new_task(self)->path_to_sync = path;
+    new_task(self)->unsynced = unsynced;
     blocking_call(sync_trail, on_trail_synced, self->task);
 }
 

@@ -19,7 +19,7 @@ struct trail {
     struct arena arena;
     off_t size; /* of the whole lines in the file */
     struct buffer unwritten;
-    bool is_unsynced;
+    off_t durable_size; /* 0 at first, as the process that wrote it may have been killed */
 };
 
 static int by_id(const void *a, const void *b)
@@ -70,7 +70,6 @@ struct trail *trail_load(const char *folder, struct error *err)
     bool ok = read_file(trail->path, &text, err) || errno == ENOENT;
     read_lines(trail, buffer_bytes(&text));
     buffer_free(&text);
-    trail->is_unsynced = trail->size > 0; /* the process that wrote it may have been killed */
     if (ok)
         return trail;
     trail_free(trail);
@@ -101,12 +100,10 @@ static bool write_lines(struct trail *trail, struct error *err)
     if (ok) {
         trail->size += (off_t)trail->unwritten.size;
         trail->unwritten.size = 0;
-        trail->is_unsynced = true;
     }
     return ok;
 }
 
-/* The line is written at once, because an abort records its position before anything is synced. */
 uint64_t trail_add(struct trail *trail, const struct place *place)
 {
     struct buffer line = { 0 };
@@ -115,20 +112,23 @@ uint64_t trail_add(struct trail *trail, const struct place *place)
     json_decref(json);
     uint64_t id = id_of(buffer_bytes(&line));
     if (!trail_find(trail, id)) {
-        struct error left_to_flush;
         remember(trail, id, place);
         buffer_printf(&trail->unwritten, "%s\n", buffer_text(&line));
-        write_lines(trail, &left_to_flush);
     }
     buffer_free(&line);
     return id;
 }
 
-bool trail_flush(struct trail *trail, char **path, struct error *err)
+bool trail_flush(struct trail *trail, struct trail_part *unsynced, struct error *err)
 {
     if (trail->unwritten.size && !write_lines(trail, err))
         return false;
-    *path = trail->is_unsynced ? xstrdup(trail->path) : NULL;
-    trail->is_unsynced = false;
+    if (trail->durable_size < trail->size)
+        *unsynced = (struct trail_part){ xstrdup(trail->path), trail->durable_size, trail->size };
     return true;
+}
+
+void trail_note_synced(struct trail *trail, const struct trail_part *part)
+{
+    trail->durable_size = part->to;
 }

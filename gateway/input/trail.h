@@ -2,6 +2,8 @@
  * position stands for any number of files by naming the last. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "gateway/input/place.h"
 
 /* This blocks. */
@@ -14,5 +16,12 @@ uint64_t trail_add(struct trail *trail, const struct place *place);
 /* The place with that id, or NULL. */
 const struct place *trail_find(const struct trail *trail, uint64_t id);
 
-/* Writes what is left to write. If there is then anything to sync, sets `path`, which the caller frees. */
-MUST_CHECK bool trail_flush(struct trail *trail, char **path, struct error *err);
+/* A part of the trail's file. */
+struct trail_part {
+    char *path;
+    off_t from, to;
+};
+
+/* Writes what is left to write. If there is then anything to sync, sets `unsynced`, whose path the caller frees. */
+MUST_CHECK bool trail_flush(struct trail *trail, struct trail_part *unsynced, struct error *err);
+void trail_note_synced(struct trail *trail, const struct trail_part *part);

@@ -30,6 +30,11 @@ static uint64_t checksum(const struct stored_header *header, struct bytes payloa
     return htole64(XXH3_64bits_withSeed(payload.data, payload.size, of_header));
 }
 
+uint32_t layout_hash(struct bytes text)
+{
+    return XXH32(text.data, text.size, 0);
+}
+
 void frame_write_header(const struct frame *frame, uint64_t journal_id, char header[FRAME_HEADER_SIZE])
 {
     struct stored_header stored = {
@@ -69,6 +74,7 @@ bool frame_parse(struct bytes input, uint64_t journal_id, struct frame *frame)
         .rows = le32toh(stored.rows),
         .layout = le32toh(stored.layout),
         .payload = { input.data + sizeof stored, le32toh(stored.size) },
+        .checksum = le64toh(stored.checksum),
     };
     return stored.checksum == checksum(&stored, frame->payload, journal_id) &&
            (frame->kind != FRAME_LAYOUT || !frame->records);
@@ -89,13 +95,26 @@ static bool read_stretch(const struct frame_cursor *cursor, struct arena *arena,
     return read_at(cursor->fd, data, size, cursor->offset);
 }
 
-/* How far into a damaged stretch the next frame can start at the earliest. */
-static size_t next_candidate(struct bytes stretch)
+size_t frame_next_candidate(struct bytes damaged)
 {
-    const char *found = memmem(stretch.data + 1, stretch.size - 1, magic, sizeof magic);
+    const char *found = memmem(damaged.data + 1, damaged.size - 1, magic, sizeof magic);
     if (found)
-        return (size_t)(found - stretch.data);
-    return stretch.size > sizeof magic ? stretch.size - sizeof magic + 1 : stretch.size;
+        return (size_t)(found - damaged.data);
+    return damaged.size > sizeof magic ? damaged.size - sizeof magic + 1 : damaged.size;
+}
+
+enum frame_kind frame_guess_kind(struct bytes damaged)
+{
+    struct stored_header stored;
+    memcpy(&stored, damaged.data, sizeof stored);
+    return le32toh(stored.kind);
+}
+
+struct bytes frame_guess_payload(struct bytes damaged)
+{
+    struct bytes rest = bytes_after(damaged, FRAME_HEADER_SIZE);
+    const char *next = memmem(rest.data, rest.size, magic, sizeof magic);
+    return (struct bytes){ rest.data, next ? (size_t)(next - rest.data) : rest.size };
 }
 
 bool frame_cursor_read(struct frame_cursor *cursor, struct arena *arena, struct bytes *stretch, struct frame *first,
@@ -107,7 +126,7 @@ bool frame_cursor_read(struct frame_cursor *cursor, struct arena *arena, struct 
             return error_errno(err, "cannot read the journal");
         if (frame_parse(*stretch, cursor->journal_id, first))
             return true;
-        cursor->offset += (off_t)next_candidate(*stretch);
+        cursor->offset += (off_t)frame_next_candidate(*stretch);
     }
     *stretch = (struct bytes){ 0 };
     return true;

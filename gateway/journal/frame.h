@@ -15,6 +15,13 @@ enum frame_kind {
     FRAME_END,        /* the input ended; for a source that starts afresh, where this run began */
     FRAME_GAP,        /* sequence numbers that a torn tail may have used, so that no position is ever reused */
     FRAME_FOREIGN,    /* as FRAME_BAD, but after the reason comes how to read the bytes, and a NUL */
+    FRAME_MARK,       /* only in the file of mark.h */
+};
+
+/* A place between two records. */
+struct journal_place {
+    uint64_t sequence;
+    uint64_t rows; /* before it */
 };
 
 struct frame {
@@ -25,18 +32,39 @@ struct frame {
     uint32_t rows;
     uint32_t layout; /* a hash of the layout that its records need */
     struct bytes payload;
+    uint64_t checksum; /* set by parsing */
 };
+
+static inline struct journal_place frame_start(const struct frame *frame)
+{
+    return (struct journal_place){ frame->sequence, frame->rows_before };
+}
+
+static inline struct journal_place frame_end(const struct frame *frame)
+{
+    return (struct journal_place){ frame->sequence + frame->records, frame->rows_before + frame->rows };
+}
 
 static inline size_t frame_size(const struct frame *frame)
 {
     return FRAME_HEADER_SIZE + frame->payload.size;
 }
 
+/* Of the payload of a FRAME_LAYOUT. */
+uint32_t layout_hash(struct bytes text);
+
 /* The journal's id seeds each checksum, so that no payload can pass for a frame. */
 void frame_write_header(const struct frame *frame, uint64_t journal_id, char header[FRAME_HEADER_SIZE]);
 
 /* Whether `input` starts with a whole, sound frame. */
 MUST_CHECK bool frame_parse(struct bytes input, uint64_t journal_id, struct frame *frame);
+
+/* How far into damaged bytes, which must not be empty, the next frame can start at the earliest. */
+size_t frame_next_candidate(struct bytes damaged);
+
+/* For damaged bytes that start where a frame did, and are longer than a header. The payload ends at the next header. */
+enum frame_kind frame_guess_kind(struct bytes damaged);
+struct bytes frame_guess_payload(struct bytes damaged);
 
 /* A place in one journal file, which has `size` bytes. */
 struct frame_cursor {

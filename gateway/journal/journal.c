@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/json.h"
@@ -17,7 +18,7 @@ struct journal {
 
     struct segments segments;
     struct journal_tail tail;
-    uint64_t recorded;
+    uint64_t released; /* no file has been deleted that holds records from here on */
     bool loaded;
     struct error load_error;
 
@@ -68,15 +69,15 @@ static void on_changed(void *context)
         journal->on_room(journal->source);
 }
 
-static void on_synced(void *context, const struct error *failure)
+static void on_synced(void *context)
 {
     struct journal *journal = context;
-    if (failure && !journal->sync_wanted)
-        source_failed(journal->source, failure);
-    if (journal->sync_wanted && (failure || writer_sync(journal->writer, journal->cursor.sequence))) {
+    if (journal->sync_wanted && writer_sync(journal->writer, journal->cursor.sequence)) {
         journal->sync_wanted = false;
-        source_synced(journal->source, failure);
+        source_synced(journal->source, NULL);
     }
+    if (journal->had_room != journal_has_room(journal))
+        on_changed(journal);
 }
 
 static const struct writer_events writer_events = { on_changed, on_synced };
@@ -113,6 +114,19 @@ static void load(void *context)
     journal->loaded = segments_load(&journal->segments, &journal->tail, &journal->load_error);
 }
 
+static void account_for_tail(struct journal *journal)
+{
+    const struct journal_tail *tail = &journal->tail;
+    if (tail->lost_records)
+        log_warning(journal->source->subject, "the last %" PRIu64 " records of the journal are damaged or missing",
+                    tail->lost_records);
+    else if (tail->torn_size)
+        log_warning(journal->source->subject, "trimmed %jd bytes of an unfinished write from the end of the journal",
+                    (intmax_t)tail->torn_size);
+    if (tail->torn_size)
+        append(journal, (struct frame){ .kind = FRAME_GAP, .records = (uint32_t)tail->torn_size });
+}
+
 static void on_loaded(void *context)
 {
     struct journal *journal = context;
@@ -126,12 +140,8 @@ static void on_loaded(void *context)
     journal->writer = writer_new(&journal->segments, journal->max_size, source->subject, &writer_events, journal);
     reader_init(&journal->reader, &journal->segments, source);
     journal->had_room = journal_has_room(journal);
-    journal->tail.ended = journal->tail.ended && journal->recorded < journal->segments.end.sequence;
-    if (journal->tail.torn_size) {
-        log_warning(source->subject, "trimmed %jd bytes of an unfinished write from the end of the journal",
-                    (intmax_t)journal->tail.torn_size);
-        append(journal, (struct frame){ .kind = FRAME_GAP, .records = (uint32_t)journal->tail.torn_size });
-    }
+    journal->tail.ended = journal->tail.ended && journal->released < journal->segments.end.sequence;
+    account_for_tail(journal);
     if (source->starts_afresh)
         journal_discard_unfinished(journal);
     announce(journal);
@@ -150,8 +160,8 @@ void journalled_open(struct source *source, const json_t *recorded, int64_t max_
         .source = source,
         .max_size = max_size,
         .on_room = on_room,
-        .segments.folder = xformat("%s/journal", source->job->state_dir),
-        .recorded = position_to_place(recorded).sequence,
+        .segments.folder = segments_folder(source->job->state_dir),
+        .released = position_to_place(recorded).sequence,
     };
     blocking_call(load, on_loaded, journal);
 }
@@ -222,7 +232,8 @@ bool journalled_seek(struct source *source, const json_t *from, const json_t *un
     struct journal *journal = journal_of(source);
     struct journal_place start = within_run(journal, position_to_place(from));
     uint64_t stop = until ? position_to_place(until).sequence : start.sequence;
-    uint64_t first = earliest(journal).sequence;
+    /* If files are gone that were not released, the reader names their records as lost. */
+    uint64_t first = MIN(earliest(journal).sequence, journal->released);
     uint64_t end = within_run(journal, journal->segments.end).sequence;
     if (start.sequence < first || start.sequence > end || stop > end)
         return error_set(err,
@@ -260,6 +271,8 @@ void journalled_advance(struct source *source, const struct batch *batch, size_t
     journal->cursor.rows += rows;
     if (count)
         journal->cursor.sequence = batch->rows[first + count - 1].origin.offset + 1;
+    if (journal->cursor.sequence == journal->segments.end.sequence) /* one bad row stands for all that damage took */
+        journal->cursor = journal->segments.end;
 }
 
 json_t *journalled_position(struct source *source)
@@ -276,12 +289,15 @@ void journalled_sync(struct source *source)
 {
     struct journal *journal = journal_of(source);
     journal->sync_wanted = true;
-    on_synced(journal, NULL);
+    on_synced(journal);
 }
 
 void journalled_release(struct source *source, const json_t *position)
 {
-    writer_trim(journal_of(source)->writer, position_to_place(position).sequence);
+    struct journal *journal = journal_of(source);
+    uint64_t sequence = position_to_place(position).sequence;
+    journal->released = MAX(journal->released, sequence);
+    writer_trim(journal->writer, sequence);
 }
 
 bool journal_has_room(const struct journal *journal)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "gateway/core/json.h"
 
@@ -18,6 +17,7 @@ static void close_file(struct journal_reader *reader)
     if (reader->cursor.fd >= 0)
         close(reader->cursor.fd);
     reader->cursor.fd = -1;
+    reader->file_is_damaged = false;
 }
 
 void reader_free(struct journal_reader *reader)
@@ -42,11 +42,8 @@ void layout_print(const struct schema *schema, const struct format_options *opti
     json_decref(layout);
 }
 
-static bool use_layout(struct journal_reader *reader, struct bytes text, struct error *err)
+struct decoder *layout_decoder(struct bytes text, struct error *err)
 {
-    uint32_t hash = XXH32(text.data, text.size, 0);
-    if (!text.size || (reader->decoder && hash == reader->layout))
-        return true;
     json_t *layout = json_loadb(text.data, text.size, 0, NULL);
     struct format_options options = {
         .punctuations = json_is_true(json_object_get(layout, "punctuations")),
@@ -54,11 +51,20 @@ static bool use_layout(struct journal_reader *reader, struct bytes text, struct 
         .max_tuple_size = INT32_MAX, /* the limit was applied when the records arrived */
     };
     struct schema *schema = schema_parse(bytes_of(json_text_at(layout, "schema")), err);
-    decoder_release(reader->decoder);
-    reader->decoder = schema ? decoder_new(&format_spl_bin, schema, &options, err) : NULL;
-    reader->layout = hash;
+    struct decoder *decoder = schema ? decoder_new(&format_spl_bin, schema, &options, err) : NULL;
     schema_release(schema);
     json_decref(layout);
+    return decoder;
+}
+
+static bool use_layout(struct journal_reader *reader, struct bytes text, struct error *err)
+{
+    uint32_t hash = layout_hash(text);
+    if (!text.size || (reader->decoder && hash == reader->layout))
+        return true;
+    decoder_release(reader->decoder);
+    reader->decoder = layout_decoder(text, err);
+    reader->layout = hash;
     return reader->decoder || error_wrap(err, "the journal's schema");
 }
 
@@ -72,19 +78,34 @@ static struct row *add_row(struct journal_reader *reader, struct batch *batch, e
     return row;
 }
 
-/* Reports the records from `next` up to `end` as lost, and gives their file a second name, which trimming leaves. */
-static void add_lost(struct journal_reader *reader, struct batch *batch, uint64_t end)
+/* Gives the open file a second name, which trimming leaves. The caller frees the path. */
+static char *set_file_aside(const struct journal_reader *reader)
 {
     char *path = segment_path(reader->segments, reader->file_start);
-    char *kept = xformat("%s.damaged", path);
+    char *kept = xformat("%s" DAMAGED_SUFFIX, path);
     bool is_kept = link(path, kept) == 0 || access(kept, F_OK) == 0;
+    free(is_kept ? path : kept);
+    return is_kept ? kept : path;
+}
+
+/* Reports the records from `next` up to `end` as lost. */
+static void add_lost(struct journal_reader *reader, struct batch *batch, uint64_t end)
+{
+    char *path = reader->file_is_damaged ? set_file_aside(reader) : NULL;
     struct error damage;
-    error_set(&damage, "the journal is damaged: records %" PRIu64 " to %" PRIu64 " cannot be read; see %s",
-              reader->next, end - 1, is_kept ? kept : path);
+    error_set(&damage, "the journal is damaged: records %" PRIu64 " to %" PRIu64 " cannot be read; %s %s", reader->next,
+              end - 1, path ? "`wavegate journal salvage` shows what is left of them in" : "they are missing from",
+              path ? path : reader->segments->folder);
     log_error(reader->source->subject, "%s", damage.text);
     row_set_bad(add_row(reader, batch, ROW_BAD, end), &batch->arena, &damage);
-    free(kept);
     free(path);
+}
+
+/* A power cut can take rows whose rejects are written, and their numbers are then used again. Those rejects must not
+ * withhold the new rows. */
+static uint64_t lane_of(const struct frame *frame)
+{
+    return frame->checksum;
 }
 
 static const char *take_text(struct bytes *payload)
@@ -101,6 +122,7 @@ static void add_bad(struct journal_reader *reader, struct batch *batch, const st
 {
     struct row *row = add_row(reader, batch, ROW_BAD, frame->sequence + frame->records);
     struct fault *fault = arena_calloc(&batch->arena, 1, sizeof *fault);
+    row->origin.lane = lane_of(frame);
     row->fault = fault;
     row->raw = frame->payload;
     fault->column = take_text(&row->raw);
@@ -119,7 +141,7 @@ static bool add_records(struct journal_reader *reader, struct batch *batch, cons
         if (!rest.size || decode_row(reader->decoder, rest, INPUT_ENDS, &batch->arena, row, err) != DECODE_ROW)
             return error_set(err, "record %" PRIu64 " of the journal does not match its schema", sequence);
         rest = bytes_after(rest, row->raw.size);
-        row->origin = (struct origin){ .offset = sequence };
+        row->origin = (struct origin){ lane_of(frame), sequence };
         if (UNLIKELY(row->kind == ROW_FINAL))
             row->kind = ROW_SKIPPED;
         batch->count += sequence >= reader->next;
@@ -140,6 +162,7 @@ static bool add_frame(struct journal_reader *reader, struct batch *batch, const 
 
     if (frame->kind == FRAME_RECORDS && reader->decoder && frame->layout == reader->layout)
         return add_records(reader, batch, frame, err);
+    reader->file_is_damaged |= frame->kind == FRAME_RECORDS;
     if (frame->kind == FRAME_RECORDS)
         add_lost(reader, batch, end);
     else if (frame->kind == FRAME_BAD || frame->kind == FRAME_FOREIGN)
@@ -154,9 +177,11 @@ static bool add_stretch(struct journal_reader *reader, struct batch *batch, stru
 {
     struct bytes stretch;
     struct frame frame;
+    off_t expected_at = reader->cursor.offset;
     batch_reset(batch);
     if (!frame_cursor_read(&reader->cursor, &batch->arena, &stretch, &frame, err))
         return false;
+    reader->file_is_damaged |= reader->cursor.offset != expected_at;
     for (bool more = stretch.size > 0; more; more = frame_parse(stretch, reader->segments->id, &frame)) {
         if (frame.sequence > reader->next)
             add_lost(reader, batch, frame.sequence);
@@ -196,6 +221,11 @@ enum read_result reader_read(struct journal_reader *reader, struct batch *batch,
         if (reader->next >= segments->end.sequence)
             return READ_WAIT;
         const struct segment *segment = segments_find(segments, reader->next);
+        if (!segment) {
+            close_file(reader);
+            add_lost(reader, batch, segments->items[0].start.sequence);
+            break;
+        }
         if (!open_file(reader, segment, err))
             return READ_FAILED;
         bool is_newest = segment == &segments->items[segments->count - 1];

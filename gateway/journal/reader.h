@@ -1,4 +1,4 @@
-/* Turns the journal's frames back into rows. A row's origin is its sequence number. */
+/* Turns the journal's frames back into rows. A row's origin is its frame's checksum and its sequence number. */
 #pragma once
 
 #include "gateway/engine/source.h"
@@ -12,6 +12,7 @@ struct journal_reader {
 
     struct frame_cursor cursor; /* at the first frame that is not used up; no file is open if its fd is -1 */
     uint64_t file_start;        /* the open file's first sequence */
+    bool file_is_damaged;
     struct decoder *decoder;
     uint32_t layout;
 };
@@ -26,3 +27,4 @@ enum read_result reader_read(struct journal_reader *reader, struct batch *batch,
 
 /* Appends the payload of a FRAME_LAYOUT. */
 void layout_print(const struct schema *schema, const struct format_options *options, struct buffer *out);
+MUST_CHECK struct decoder *layout_decoder(struct bytes text, struct error *err);

@@ -12,6 +12,11 @@
 
 enum { FORMAT_VERSION = 1 };
 
+char *segments_folder(const char *job_state_dir)
+{
+    return xformat("%s/journal", job_state_dir);
+}
+
 char *segment_path(const struct segments *segments, uint64_t first_sequence)
 {
     return xformat("%s/%016" PRIx64 "-%020" PRIu64 ".v%d", segments->folder, segments->id, first_sequence,
@@ -32,23 +37,19 @@ const struct segment *segments_find(const struct segments *segments, uint64_t se
     return NULL;
 }
 
-static bool add_named(struct segments *segments, const char *name, struct error *err)
+static bool visit_name(const char *folder, const char *text, segment_name_fn *visit, void *context, struct error *err)
 {
-    char id_text[17];
-    char sequence_text[21];
-    char version_text[10];
+    char id[17];
+    char sequence[21];
+    char version[10];
     int used = 0;
-    if (sscanf(name, "%16[0-9a-f]-%20[0-9].v%9[0-9]%n", id_text, sequence_text, version_text, &used) != 3 || name[used])
+    if (sscanf(text, "%16[0-9a-f]-%20[0-9].v%9[0-9]%n", id, sequence, version, &used) != 3 ||
+        (text[used] && strcmp(text + used, DAMAGED_SUFFIX) != 0))
         return true;
-    if (strtol(version_text, NULL, 10) != FORMAT_VERSION)
-        return error_set(err, "%s/%s was written by a later wavegate", segments->folder, name);
-    uint64_t id = strtoull(id_text, NULL, 16);
-    if (segments->count && id != segments->id)
-        return error_set(err, "%s holds the files of two journals: move those of one away", segments->folder);
-    segments->id = id;
-    segments->end.sequence = strtoull(sequence_text, NULL, 10);
-    segments_add(segments);
-    return true;
+    if (strtol(version, NULL, 10) != FORMAT_VERSION)
+        return error_set(err, "%s/%s was written by a later wavegate", folder, text);
+    struct segment_name name = { strtoull(id, NULL, 16), strtoull(sequence, NULL, 10), text[used] != '\0' };
+    return visit(context, text, name, err);
 }
 
 static int by_name(const struct dirent **a, const struct dirent **b)
@@ -56,19 +57,32 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool list_folder(struct segments *segments, struct error *err)
+bool segments_list(const char *folder, segment_name_fn *visit, void *context, struct error *err)
 {
     struct dirent **entries;
-    int count = scandir(segments->folder, &entries, NULL, by_name);
+    int count = scandir(folder, &entries, NULL, by_name);
     if (count < 0)
-        return error_errno(err, "cannot list %s", segments->folder);
+        return error_errno(err, "cannot list %s", folder);
     bool ok = true;
     for (int i = 0; i < count; i++) {
-        ok = ok && add_named(segments, entries[i]->d_name, err);
+        ok = ok && visit_name(folder, entries[i]->d_name, visit, context, err);
         free(entries[i]);
     }
     free((void *)entries);
     return ok;
+}
+
+static bool add_named(void *context, const char *text, struct segment_name name, struct error *err)
+{
+    struct segments *segments = context;
+    if (name.is_set_aside)
+        return true;
+    if (segments->count && name.journal_id != segments->id)
+        return error_set(err, "%s holds the files of two journals: move those of one away", segments->folder);
+    segments->id = name.journal_id;
+    segments->end.sequence = name.first_sequence;
+    segments_add(segments);
+    return true;
 }
 
 static void note_last_record(struct journal_tail *tail, const struct frame *frame)
@@ -95,7 +109,7 @@ static bool scan_frames(struct segments *segments, struct segment *segment, stru
         if (!tail)
             break;
         do {
-            segments->end = (struct journal_place){ frame.sequence + frame.records, frame.rows_before + frame.rows };
+            segments->end = frame_end(&frame);
             if (frame.records)
                 note_last_record(tail, &frame);
             sound_size = cursor->offset += (off_t)frame_size(&frame);
@@ -117,8 +131,7 @@ static bool scan_segment(struct segments *segments, struct segment *segment, str
     bool ok = cursor.fd >= 0 || error_errno(err, "cannot open %s", path);
     if (ok) {
         cursor.size = lseek(cursor.fd, 0, SEEK_END);
-        /* A process that was killed may have left writes that never reached the disk. */
-        ok = scan_frames(segments, segment, &cursor, tail, err) && sync_path(path, err);
+        ok = scan_frames(segments, segment, &cursor, tail, err);
         close(cursor.fd);
     }
     free(path);
@@ -138,16 +151,61 @@ static bool count_rows_before_empty_file(struct segments *segments, struct error
     return true;
 }
 
-bool segments_load(struct segments *segments, struct journal_tail *tail, struct error *err)
+static bool scan_all(struct segments *segments, struct journal_tail *tail, struct error *err)
 {
-    if (!make_folders(segments->folder, 0700, err) || !list_folder(segments, err))
-        return false;
-    if (!segments->count)
-        return getentropy(&segments->id, sizeof segments->id) == 0 || error_errno(err, "cannot choose a journal id");
     for (size_t i = 0; i < segments->count; i++)
         if (!scan_segment(segments, &segments->items[i], i + 1 == segments->count ? tail : NULL, err))
             return false;
-    return count_rows_before_empty_file(segments, err) && sync_path(segments->folder, err);
+    return !segments->count || count_rows_before_empty_file(segments, err);
+}
+
+/* The last process may have been killed before it synced, or after a sync had failed. */
+static bool sync_past_mark(const struct segments *segments, const struct journal_mark *mark, struct error *err)
+{
+    bool ok = true;
+    for (const struct segment *each = segments->items; ok && each < segments->items + segments->count; each++) {
+        off_t durable_size = each->start.sequence == mark->file ? mark->size : 0;
+        if (each->start.sequence < mark->file || durable_size >= each->size)
+            continue;
+        char *path = segment_path(segments, each->start.sequence);
+        ok = sync_again(path, durable_size, each->size, err);
+        free(path);
+    }
+    return ok;
+}
+
+/* Records that were synced are never trimmed. Their file stays whole, and the journal goes on in a new one. */
+static void go_on_at_mark(struct segments *segments, const struct journal_mark *mark, struct journal_tail *tail)
+{
+    if (segments->count) {
+        segments->items[segments->count - 1].size += tail->torn_size;
+        *tail = (struct journal_tail){ .torn_size = tail->torn_size,
+                                       .lost_records = mark->end.sequence - segments->end.sequence };
+    }
+    segments->end = mark->end;
+    segments_add(segments);
+}
+
+bool segments_load(struct segments *segments, struct journal_tail *tail, struct error *err)
+{
+    if (!make_folders(segments->folder, 0700, err) || !sync_folder_of(segments->folder, err) ||
+        !segments_list(segments->folder, add_named, segments, err))
+        return false;
+    struct journal_mark mark;
+    bool has_mark = mark_read(segments->folder, &mark) && (!segments->count || mark.journal_id == segments->id);
+    if (!has_mark && !segments->count)
+        return getentropy(&segments->id, sizeof segments->id) == 0 || error_errno(err, "cannot choose a journal id");
+    if (!has_mark)
+        mark = (struct journal_mark){ segments->id };
+    segments->id = mark.journal_id;
+    if (!scan_all(segments, tail, err) || !sync_past_mark(segments, &mark, err))
+        return false;
+    if (!segments->count || segments->end.sequence < mark.end.sequence)
+        go_on_at_mark(segments, &mark, tail);
+    const struct segment *newest = &segments->items[segments->count - 1];
+    mark_write(segments->folder,
+               &(struct journal_mark){ segments->id, segments->end, newest->start.sequence, newest->size });
+    return true;
 }
 
 void segments_free(struct segments *segments)

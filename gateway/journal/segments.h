@@ -1,13 +1,7 @@
 /* The journal's files: each is named after the journal's id and its first sequence number. */
 #pragma once
 
-#include "gateway/journal/frame.h"
-
-/* A place between two records. */
-struct journal_place {
-    uint64_t sequence;
-    uint64_t rows; /* before it */
-};
+#include "gateway/journal/mark.h"
 
 struct segment {
     struct journal_place start;
@@ -27,6 +21,7 @@ struct journal_tail {
     bool ended;                     /* its last record is a FRAME_END */
     struct journal_place run_start; /* what that says, or zero */
     off_t torn_size;                /* of what followed its last sound frame */
+    uint64_t lost_records;          /* that had been synced, so that it is no unfinished write */
 };
 
 /* The payload of a FRAME_END, little-endian. */
@@ -34,11 +29,24 @@ struct stored_place {
     uint64_t sequence, rows;
 };
 
-/* Lists the files of `segments->folder`, creating it if need be, and finds where they end. With no files it chooses a
- * new id. This blocks. */
+/* Lists the files of `segments->folder`, creating it if need be, finds where they end, and makes them durable. For an
+ * empty folder it chooses a new id. This blocks. */
 MUST_CHECK bool segments_load(struct segments *segments, struct journal_tail *tail, struct error *err);
 
-/* The caller frees it. */
+struct segment_name {
+    uint64_t journal_id, first_sequence;
+    bool is_set_aside; /* it ends in DAMAGED_SUFFIX, and is no longer part of the journal */
+};
+
+#define DAMAGED_SUFFIX ".damaged"
+
+typedef bool segment_name_fn(void *context, const char *text, struct segment_name name, struct error *err);
+
+/* Visits the journal files in a folder, in order. Fails at one of a later version. This blocks. */
+MUST_CHECK bool segments_list(const char *folder, segment_name_fn *visit, void *context, struct error *err);
+
+/* The caller frees them. */
+char *segments_folder(const char *job_state_dir);
 char *segment_path(const struct segments *segments, uint64_t first_sequence);
 
 /* Lists an empty file that starts at the end. */

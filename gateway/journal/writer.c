@@ -4,25 +4,14 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/files.h"
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
+#include "gateway/journal/syncer.h"
 
 static const int64_t max_segment_size = 32 * MIB;
-
-/* Descriptors to sync and close on another thread. */
-struct sync_task {
-    struct journal_writer *writer; /* NULL once it is freed */
-    int *fds;
-    size_t count;
-    char *folder; /* set if it has new files */
-    uint64_t sequence;
-    bool ok;
-    struct error err;
-};
 
 struct journal_writer {
     struct segments *segments;
@@ -32,15 +21,14 @@ struct journal_writer {
     const struct writer_events *events;
     void *context;
 
-    int fd; /* of the newest file, or -1 */
+    int fd; /* of the newest file, or -1; the syncer closes it */
     struct journal_place next;
     uint32_t layout_hash;  /* of the last layout appended */
     struct buffer layout;  /* the last one written, which each new file repeats */
     struct buffer waiting; /* whole frames that the disk has refused */
 
-    uint64_t synced;
-    struct sync_task *unsynced; /* gathers what the next sync covers; or NULL */
-    struct sync_task *syncing;
+    struct syncer *syncer;
+    bool has_logged_failure; /* of a sync */
     struct timer *tick;
 };
 
@@ -55,64 +43,17 @@ static void tick_soon(struct journal_writer *writer)
         timer_start(writer->tick, SECOND);
 }
 
-static struct sync_task *unsynced(struct journal_writer *writer)
+static void on_synced(void *context, const struct error *failure)
 {
-    if (!writer->unsynced)
-        writer->unsynced = NEW(struct sync_task);
-    tick_soon(writer);
-    return writer->unsynced;
-}
-
-static void hand_over(struct sync_task *task, int fd)
-{
-    task->fds = xrealloc(task->fds, task->count + 1, sizeof *task->fds);
-    task->fds[task->count++] = fd;
-}
-
-static void run_sync(void *context)
-{
-    struct sync_task *task = context;
-    task->ok = true;
-    for (size_t i = 0; i < task->count; i++) {
-        if (fdatasync(task->fds[i]) != 0)
-            task->ok = error_errno(&task->err, "cannot sync the journal");
-        close(task->fds[i]);
-    }
-    if (task->ok && task->folder) {
-        char *above = parent_folder(task->folder);
-        task->ok = sync_path(task->folder, &task->err) && sync_path(above, &task->err);
-        free(above);
-    }
-}
-
-static void on_synced(void *context)
-{
-    struct sync_task *task = context;
-    struct journal_writer *writer = task->writer;
-    if (writer) {
-        writer->syncing = NULL;
-        if (task->ok)
-            writer->synced = task->sequence;
-        if (!task->ok || writer->unsynced)
-            unsynced(writer);
-        writer->events->synced(writer->context, task->ok ? NULL : &task->err);
-    }
-    free(task->fds);
-    free(task->folder);
-    free(task);
-}
-
-static void start_sync(struct journal_writer *writer)
-{
-    if (writer->syncing || !writer->unsynced)
-        return;
-    struct sync_task *task = writer->syncing = writer->unsynced;
-    writer->unsynced = NULL;
-    task->writer = writer;
-    task->sequence = writer->segments->end.sequence;
-    if (writer->fd >= 0)
-        hand_over(task, fcntl(writer->fd, F_DUPFD_CLOEXEC, 0));
-    blocking_call(run_sync, on_synced, task);
+    struct journal_writer *writer = context;
+    if (failure && !writer->has_logged_failure)
+        log_error(writer->subject, "%s; reading and commits pause", failure->text);
+    else if (!failure && writer->has_logged_failure)
+        log_info(writer->subject, "the journal can be synced again");
+    writer->has_logged_failure = failure != NULL;
+    if (syncer_is_needed(writer->syncer))
+        tick_soon(writer);
+    writer->events->synced(writer->context);
 }
 
 static bool write_frame(struct journal_writer *writer, const struct frame *frame)
@@ -129,9 +70,9 @@ static bool write_frame(struct journal_writer *writer, const struct frame *frame
     }
     segment->size += (off_t)frame_size(frame);
     writer->size += (int64_t)frame_size(frame);
-    writer->segments->end =
-        (struct journal_place){ frame->sequence + frame->records, frame->rows_before + frame->rows };
-    unsynced(writer);
+    writer->segments->end = frame_end(frame);
+    syncer_note_growth(writer->syncer, segment->size, writer->segments->end);
+    tick_soon(writer);
     return true;
 }
 
@@ -142,44 +83,47 @@ static bool newest_is_full(const struct journal_writer *writer)
            writer->segments->end.sequence > segment->start.sequence;
 }
 
+static bool open_file(struct journal_writer *writer, bool is_new)
+{
+    struct segments *segments = writer->segments;
+    char *path = segment_path(segments, is_new ? segments->end.sequence : newest(writer)->start.sequence);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    free(path);
+    if (fd < 0)
+        return false;
+    if (is_new)
+        segments_add(segments);
+    writer->fd = fd;
+    syncer_add_file(writer->syncer, fd, newest(writer));
+    return is_new || ftruncate(fd, newest(writer)->size) == 0;
+}
+
+/* Every record needs its layout, so one flipped bit must not take that. */
+static bool write_layout(struct journal_writer *writer, struct bytes text)
+{
+    struct journal_place end = writer->segments->end;
+    struct frame layout = { .kind = FRAME_LAYOUT, .sequence = end.sequence, .rows_before = end.rows, .payload = text };
+    return write_frame(writer, &layout) && (!text.size || write_frame(writer, &layout));
+}
+
 /* Makes sure that the newest file is open, has room, and starts with a layout. */
 static bool prepare_file(struct journal_writer *writer)
 {
-    struct segments *segments = writer->segments;
-    bool is_new = !segments->count || newest_is_full(writer);
-    if (is_new || writer->fd < 0) {
-        char *path = segment_path(segments, is_new ? segments->end.sequence : newest(writer)->start.sequence);
-        int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-        free(path);
-        if (fd < 0)
-            return false;
-        struct sync_task *task = unsynced(writer);
-        if (writer->fd >= 0)
-            hand_over(task, writer->fd);
-        if (!task->folder)
-            task->folder = xstrdup(segments->folder);
-        writer->fd = fd;
-        if (is_new)
-            segments_add(segments);
-        else if (ftruncate(fd, newest(writer)->size) != 0)
-            return false;
-    }
-    struct frame layout = { .kind = FRAME_LAYOUT,
-                            .sequence = segments->end.sequence,
-                            .rows_before = segments->end.rows,
-                            .payload = buffer_bytes(&writer->layout) };
-    return newest(writer)->size > 0 || write_frame(writer, &layout);
+    bool is_new = !writer->segments->count || newest_is_full(writer);
+    if ((is_new || writer->fd < 0) && !open_file(writer, is_new))
+        return false;
+    return newest(writer)->size > 0 || write_layout(writer, buffer_bytes(&writer->layout));
 }
 
 static bool store(struct journal_writer *writer, const struct frame *frame)
 {
-    if (!prepare_file(writer) || !write_frame(writer, frame))
+    if (!prepare_file(writer))
         return false;
-    if (frame->kind == FRAME_LAYOUT) {
-        writer->layout.size = 0;
-        buffer_append(&writer->layout, frame->payload.data, frame->payload.size);
-    }
-    return true;
+    if (frame->kind != FRAME_LAYOUT)
+        return write_frame(writer, frame);
+    writer->layout.size = 0;
+    buffer_append(&writer->layout, frame->payload.data, frame->payload.size);
+    return write_layout(writer, frame->payload);
 }
 
 static void retry_waiting(struct journal_writer *writer)
@@ -204,17 +148,17 @@ static void on_tick(void *context)
         retry_waiting(writer);
         writer->events->changed(writer->context);
     }
-    start_sync(writer);
+    syncer_start(writer->syncer);
 }
 
 void writer_append(struct journal_writer *writer, struct frame frame)
 {
     if (frame.kind == FRAME_LAYOUT)
-        writer->layout_hash = XXH32(frame.payload.data, frame.payload.size, 0);
+        writer->layout_hash = layout_hash(frame.payload);
     frame.layout = writer->layout_hash;
     frame.sequence = writer->next.sequence;
     frame.rows_before = writer->next.rows;
-    writer->next = (struct journal_place){ frame.sequence + frame.records, frame.rows_before + frame.rows };
+    writer->next = frame_end(&frame);
 
     if (!writer->waiting.size) {
         if (store(writer, &frame)) {
@@ -251,14 +195,15 @@ bool writer_is_at_max_size(const struct journal_writer *writer)
 
 bool writer_is_stalled(const struct journal_writer *writer)
 {
-    return writer->waiting.size > 0;
+    return writer->waiting.size > 0 || syncer_is_failing(writer->syncer);
 }
 
 bool writer_sync(struct journal_writer *writer, uint64_t sequence)
 {
-    if (writer->synced >= sequence)
+    if (syncer_durable_end(writer->syncer) >= sequence)
         return true;
-    start_sync(writer);
+    if (!syncer_is_failing(writer->syncer))
+        syncer_start(writer->syncer);
     return false;
 }
 
@@ -308,7 +253,7 @@ struct journal_writer *writer_new(struct segments *segments, int64_t max_size, c
         .context = context,
         .fd = -1,
         .next = segments->end,
-        .synced = segments->end.sequence,
+        .syncer = syncer_new(segments, on_synced, writer),
         .tick = timer_new(on_tick, writer),
     };
     for (size_t i = 0; i < segments->count; i++)
@@ -323,14 +268,7 @@ void writer_free(struct journal_writer *writer)
     if (writer->waiting.size)
         log_error(writer->subject, "%ju rows are lost: the journal could not be written before the stop",
                   (uintmax_t)(writer->next.rows - writer->segments->end.rows));
-    if (writer->syncing)
-        writer->syncing->writer = NULL;
-    writer->syncing = NULL;
-    start_sync(writer);
-    if (writer->syncing)
-        writer->syncing->writer = NULL;
-    if (writer->fd >= 0)
-        close(writer->fd);
+    syncer_free(writer->syncer);
     timer_free(writer->tick);
     buffer_free(&writer->layout);
     buffer_free(&writer->waiting);

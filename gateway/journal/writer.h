@@ -5,7 +5,7 @@
 
 struct writer_events {
     void (*changed)(void *context); /* there is more to read, or more room */
-    void (*synced)(void *context, const struct error *failure);
+    void (*synced)(void *context);  /* a sync has ended. One that failed is tried again each second */
 };
 
 /* Borrows `segments`, and goes on at the end of the newest. */
@@ -26,6 +26,8 @@ void writer_set_max_size(struct journal_writer *writer, int64_t max_size);
 /* The bytes in the files. */
 int64_t writer_size(const struct journal_writer *writer);
 bool writer_is_at_max_size(const struct journal_writer *writer);
+
+/* Whether the disk refuses to write or to sync. */
 bool writer_is_stalled(const struct journal_writer *writer);
 
 /* Whether the records before `sequence` are durable. If not, `synced` is called when that may have changed. */

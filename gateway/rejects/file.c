@@ -134,15 +134,16 @@ bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_c
     FILE *file = fopen(path, "re");
     if (!file)
         return error_errno(err, "cannot read the reject file %s", path);
+    flock(fileno(file), LOCK_EX);
     struct file_mark now = mark_at(fileno(file), status.st_ino, mark->offset);
     off_t offset = now.inode == mark->inode && now.hash == mark->hash ? mark->offset : 0;
+    off_t first = offset;
 
     char *line = NULL;
     size_t capacity = 0;
     ssize_t size;
     struct reject_key key;
-    /* The process that wrote the lines may have been killed before it synced them. */
-    bool ok = fdatasync(fileno(file)) == 0 && fseeko(file, offset, SEEK_SET) == 0;
+    bool ok = fseeko(file, offset, SEEK_SET) == 0;
     while (ok && (size = getline(&line, &capacity, file)) > 0) {
         if (line[size - 1] != '\n' && !is_whole_reject(fileno(file), offset, offset + size))
             break;
@@ -150,8 +151,11 @@ bool reject_file_recall(const char *path, const uint64_t *scopes, size_t scope_c
         if (reject_parse_key((struct bytes){ line, (size_t)size }, &key) && has_scope(&key, scopes, scope_count))
             withheld_add(keys, &key, NULL);
     }
-    *mark = mark_at(fileno(file), status.st_ino, offset);
     ok = (ok && !ferror(file)) || error_errno(err, "cannot read the reject file %s", path);
+    /* The process that wrote the lines may have been killed before it synced them. */
+    ok = ok && (offset == first || sync_again(path, first, offset, err));
+    if (ok)
+        *mark = mark_at(fileno(file), status.st_ino, offset);
     free(line);
     fclose(file);
     return ok;

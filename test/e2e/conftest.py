@@ -26,6 +26,7 @@ from services.databases import MariaDb, Postgres
 from services.hdfs import Hdfs
 from services.kafka import Broker
 from support.certificates import Certificates
+from support.crash import tally
 from support.databases import MariaDbDatabase, PostgresDatabase, SqliteDatabase
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
@@ -52,6 +53,16 @@ def pytest_configure(config):
         shutil.rmtree(folder)
 
     config.add_cleanup(end_servers)
+
+
+def pytest_terminal_summary(terminalreporter):
+    tally.print_faults(terminalreporter)
+
+
+@pytest.fixture
+def count_fault(record_property):
+    """count_fault(kind) adds one to the tally that ends the run."""
+    return lambda kind: record_property(tally.PROPERTY, kind)
 
 
 def shared_server(name, kind):
