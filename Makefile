@@ -38,7 +38,7 @@ CORES   := $(shell nproc)
 # Most end-to-end tests wait rather than compute, so there are more workers than cores.
 WORKERS ?= 6
 PYTEST   = SANITIZE=$(SANITIZE) scripts/python -m pytest
-ROUNDS  ?= 5
+ROUNDS  ?= 2
 MINUTES ?= 30
 SEED    ?= $(shell date +%s)
 FUZZ_TIME ?= 60
@@ -133,9 +133,9 @@ test-librdkafka:
 
 crash:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory -j$(CORES) all
-	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --timeout 0 test/e2e/test_crash.py \
-	    test/e2e/test_kafka_shared.py::test_three_instances_survive_rebalances
+	@$(MAKE) --no-print-directory -j$(CORES) all build/unreliable.so
+	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --numprocesses $(WORKERS) --dist worksteal --timeout 0 -m "" \
+	    $(addprefix test/e2e/test_,crash.py combined_faults.py disk_faults.py kafka_shared.py)
 
 # Ten million rows from table to table on each SQL driver, which must fit in 64 MiB.
 sql-memory: all

@@ -131,17 +131,31 @@ struct copy {
     char *block;   /* twice copy_size */
 };
 
-/* Sets `done` if the target holds the start of the staged file at `offset`, as an interrupted append leaves it. */
+/* A power cut can leave zeros in place of bytes that were not synced. */
+static bool differs_only_by_zeros(const char *staged, const char *found, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (found[i] && found[i] != staged[i])
+            return false;
+    return true;
+}
+
+/* Sets `done` if the target holds the start of the staged file at `offset`, as an interrupted append leaves it. If that
+ * has holes and nothing follows it, it is removed instead. */
 static bool find_progress(struct copy *copy, int64_t offset)
 {
     int64_t overlap = MIN(copy->from_size, copy->to_size - offset);
+    bool has_holes = false;
     for (int64_t at = 0; at < overlap; at += (int64_t)copy_size) {
         size_t size = MIN(copy_size, (size_t)(overlap - at));
         if (!read_at(copy->from, copy->block, size, at) || !read_at(copy->to, copy->block + size, size, offset + at))
             return false;
-        if (memcmp(copy->block, copy->block + size, size) != 0)
+        if (!differs_only_by_zeros(copy->block, copy->block + size, size))
             return true;
+        has_holes |= memcmp(copy->block, copy->block + size, size) != 0;
     }
+    if (has_holes)
+        return offset + overlap < copy->to_size || ftruncate(copy->to, copy->to_size = offset) == 0;
     copy->done = MAX(overlap, 0);
     return true;
 }

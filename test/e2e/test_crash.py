@@ -1,6 +1,5 @@
 """Every row lands once, in order and in whole windows, whatever is killed or cut. `make crash` runs this for longer."""
 
-import os
 import random
 import re
 import time
@@ -12,6 +11,7 @@ from support.crash.checker import Checker
 from support.crash.files import HdfsFiles, MergedFiles
 from support.crash.kafka import KafkaOutput, KafkaSource, broker_restart
 from support.crash.local import FileSource, LiveFileOutput
+from support.crash.settings import ROUNDS, SEED
 from support.crash.sql import SqlOutput, SqlSource, database_restart
 from support.crash.streams import StreamsOutput, StreamsSource
 from support.crash.verdict import SCHEMA, BrokenPromise, Stretch, judge, rows_owed
@@ -21,9 +21,6 @@ from support.kafka import Kafka
 from support.local_files import as_lines, from_file, rows_in, to_file
 from support.proxy import KafkaProxy, SqlProxy
 
-ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
-SEED = int(os.environ.get("CRASH_SEED", "1"))
-
 
 @pytest.fixture
 def behind_proxy(closing):
@@ -32,11 +29,10 @@ def behind_proxy(closing):
 
 
 @pytest.fixture
-def survive(capsys):
+def survive(count_fault):
     def check(gateway, source, outputs, *more_faults):
-        summary = Checker(gateway, source, outputs, SEED).run(ROUNDS, more_faults)
-        with capsys.disabled():
-            print(f"\nseed {SEED}: {summary}")
+        print(f"seed {SEED}")
+        Checker(gateway, source, outputs, SEED, count_fault).run(ROUNDS, more_faults)
 
     return check
 

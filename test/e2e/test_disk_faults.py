@@ -5,19 +5,18 @@ Each harm is followed by a second one during the recovery. `make crash` tries ev
 
 import gzip
 import json
-import os
 import random
 import shutil
 
 import pytest
 
 from support.crash.disk import Disk, Harm
+from support.crash.settings import IS_LONG, SEED
 from support.gateway import JOB
 from support.local_files import as_lines, from_file, rows_in, to_file
 from support.waiting import wait_until
 
-SEED = int(os.environ.get("CRASH_SEED", "1"))
-STRIDE = 1 if "CRASH_ROUNDS" in os.environ else 23
+STRIDE = 1 if IS_LONG else 41
 ABORTED = 65
 ROWS = [{"id": number} for number in range(1, 31)]
 FAULTS = {

@@ -1,6 +1,5 @@
 """Several instances of one job divide a topic's partitions, and every row still lands once."""
 
-import os
 import re
 import signal
 import time
@@ -8,6 +7,7 @@ import time
 import pytest
 
 from services.ports import HOST
+from support.crash.settings import ROUNDS, SEED
 from support.crash.shared import (
     QUICK_GROUP,
     SharedChecker,
@@ -21,9 +21,6 @@ from support.feeds import NUMBERED, numbered
 from support.kafka_admin import add_partitions, group_offset
 from support.proxy import KafkaProxy, Request, SqlProxy
 from support.waiting import wait_until
-
-ROUNDS = int(os.environ.get("CRASH_ROUNDS", "1"))
-SEED = int(os.environ.get("CRASH_SEED", "1"))
 
 
 def shared(topic, /, **more):
@@ -39,12 +36,12 @@ def spread(topic, first, last, partitions=2):
         topic.produce(numbered(first, last)[partition::partitions], partition=partition)
 
 
-def test_three_instances_survive_rebalances(postgres, new_gateway, kafka, new_proxy, capsys):
+def test_three_instances_survive_rebalances(postgres, new_gateway, kafka, new_proxy, count_fault):
     outputs = {"topic": SharedKafkaOutput(kafka.topic(), new_proxy()), "table": SqlOutput(postgres)}
-    checker = SharedChecker([new_gateway() for _ in range(3)], SharedSource(kafka.topic(4), 4), outputs, SEED)
-    summary = checker.run(ROUNDS)
-    with capsys.disabled():
-        print(f"\nseed {SEED}: {summary}")
+    checker = SharedChecker(
+        [new_gateway() for _ in range(3)], SharedSource(kafka.topic(4), 4), outputs, SEED, count_fault
+    )
+    checker.run(ROUNDS)
 
 
 def test_instances_divide_the_partitions_and_each_reports_its_own(new_gateway, kafka):

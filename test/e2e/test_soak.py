@@ -112,7 +112,9 @@ class Service:
 
 
 @pytest.mark.long
-def test_the_service_does_not_grow(postgres, sqlite, new_gateway, kafka, proxy, tcp_sink, tcp_source, closing, tmp_path):
+def test_the_service_does_not_grow(
+    postgres, sqlite, new_gateway, kafka, proxy, tcp_sink, tcp_source, closing, tmp_path
+):
     gateway = new_gateway(binary=Path(shutil.copy(BUILD / "wavegate", tmp_path)))
     ends = (tcp_sink(SCHEMA), tcp_source(SCHEMA), kafka.topic(), proxy)
     service = Service(gateway, *ends, postgres, closing(SqlProxy(postgres.address)), sqlite)

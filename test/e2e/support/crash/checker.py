@@ -1,18 +1,17 @@
 """The run itself, and what it asks of each end of the job."""
 
+import contextlib
 import functools
 import random
+import signal
 import time
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from support.crash.verdict import BrokenPromise, Commit, Row, Stretch, judge, rows_owed
 from support.gateway import Counts, Gateway
 from support.waiting import wait_until
-
-BURST_ROWS = 3000
 
 Fault = Callable[["Checker"], None]
 
@@ -53,6 +52,9 @@ class Source(End):
     def send(self, rows: list[Row], gateway: Gateway) -> None:
         """Sends rows and adds them to `stretches`."""
 
+    def excuse_unsynced_rows(self, newest_delivered: int) -> None:
+        """The power is cut. No output has a row after this one."""
+
     def is_ready(self) -> bool:
         """Whether `send` would get anywhere now."""
         return True
@@ -73,20 +75,31 @@ class Output(End):
 class Checker:
     """The seed decides the rows, the faults and the pauses between them; the machine decides the rest."""
 
-    def __init__(self, gateway: Gateway, source: Source, outputs: Mapping[str, Output], seed: int) -> None:
+    def __init__(
+        self,
+        gateway: Gateway,
+        source: Source,
+        outputs: Mapping[str, Output],
+        seed: int,
+        count_fault: Callable[[str], object],
+        is_light: bool = False,
+    ) -> None:
+        """A light run sends few rows, which leaves the processor to the faults."""
         self.gateway = gateway
         self.source = source
         self.outputs = outputs
         self.chance = random.Random(seed)
         self._row_chance = random.Random(seed)
-        self._sent = 0
+        self._count_fault = count_fault
+        self._burst_rows, self._trickle_rows = (300, 16) if is_light else (3000, 80)
+        self._sent = self._reloads = 0
+        self._exit_codes = {0}  # of a run that finishes
         self._summaries: list[dict[str, Counts]] = []
         self._ends: list[End] = [source, *outputs.values()]
 
-    def run(self, rounds: int, more_faults: Sequence[Fault] = ()) -> str:
-        """Each round has every fault once, and more kills, in random order. Returns a summary."""
-        outputs = {name: output.options() for name, output in self.outputs.items()}
-        self.gateway.configure_job(self.source.options(), outputs, **self.source.marking())
+    def run(self, rounds: int, more_faults: Sequence[Fault] = ()) -> None:
+        """Each round has every fault once, and more kills, in random order."""
+        self._configure()
         self.gateway.start()
         faults = [*self._own_faults(), *more_faults, *(fault for end in self._ends for fault in end.faults())]
         for _ in range(rounds):
@@ -96,22 +109,48 @@ class Checker:
                 self.feed_for(self.chance.uniform(0, 0.4))
                 print(f"{fault.__name__} after {self._sent} rows")
                 fault(self)
+                self._count_fault(fault.__name__)
                 self._judge(complete=False)
         self._check_counts()
         excused = self._sent - self._judge(complete=True)
+        print(f"{self._sent} rows sent, {excused} excused as in flight")
         assert len(self.gateway.rejects()) <= self.source.rejects_allowed, self.gateway.rejects()
-        harm = ", ".join(f"{name} {count * rounds}" for name, count in Counter(f.__name__ for f in faults).items())
-        return f"{self._sent} rows sent, {excused} excused as in flight; {harm}"
 
     def _own_faults(self) -> list[Fault]:
-        return [Checker.kill, Checker.kill_in_a_burst] * 3
+        kills: list[Fault] = [Checker.kill, Checker.kill_in_a_burst]
+        return kills * 3
 
-    def kill(self) -> None:
+    def _configure(self) -> None:
+        """After a reload every output has a new constraint, which passes all rows."""
+        rules = {"constraint": f"id > {-self._reloads}"} if self._reloads else {}
+        outputs = {name: {**output.options(), **rules} for name, output in self.outputs.items()}
+        self.gateway.configure_job(self.source.options(), outputs, **self.source.marking())
+
+    def reload(self) -> None:
+        """Does not wait for the reload to end."""
+        self.gateway.wait_for_log(" runs ")
+        self._reloads += 1
+        self._configure()
+        self.gateway.signal(signal.SIGHUP)
+
+    @contextlib.contextmanager
+    def disk_trouble(self) -> Iterator[None]:
+        """A run that would finish may fail instead."""
+        self._exit_codes = {0, 1}
+        yield
+        self._exit_codes = {0}
+
+    def excuse_unsynced_rows(self) -> None:
+        found = (row["id"] for output in self.outputs.values() for commit in output.commits() for row in commit)
+        self.source.excuse_unsynced_rows(max(found, default=-1))
+
+    def kill(self, while_dead: Callable[[], None] = lambda: None) -> None:
         """Kills the gateway with SIGKILL, and starts it again."""
         self._expect_running()
         for end in self._ends:
             end.before_kill(self.gateway)
         self.gateway.kill()
+        while_dead()
         for end in self._ends:
             end.after_kill()
         self.gateway.start()
@@ -119,7 +158,7 @@ class Checker:
     def kill_in_a_burst(self) -> None:
         """Under a steady trickle the gateway is mostly asleep. This finds it reading, journalling or writing."""
         self.catch_up()
-        self._send(BURST_ROWS)
+        self._send(self._burst_rows)
         time.sleep(self.chance.choice([0, 0.002, 0.03]) * self.chance.random())
         self.kill()
 
@@ -131,7 +170,7 @@ class Checker:
         def feed_and_look() -> object:
             self._expect_running()
             if self.source.is_ready():
-                self._send(self._row_chance.randint(1, 80))
+                self._send(self._row_chance.randint(1, self._trickle_rows))
             return condition()
 
         wait_until(feed_and_look, what, longest_pause=0.02)
@@ -194,6 +233,6 @@ class Checker:
     def _expect_running(self) -> None:
         if self.gateway.is_running():
             return
-        assert self.source.runs_finish and self.gateway.wait() == 0, "the gateway gave up"
+        assert self.source.runs_finish and self.gateway.wait() in self._exit_codes, "the gateway gave up"
         self._summaries.append(self.gateway.counts())
         self.gateway.start()

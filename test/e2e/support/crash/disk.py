@@ -67,7 +67,8 @@ class Disk:
         return bool(ORDERS.unpack(self._orders)[2])
 
     def cut_power(self, chance: random.Random) -> None:
-        """Follows a kill. Unsynced names all stay or all go, and a file keeps none, some or all of its unsynced bytes."""
+        """Follows a kill. Unsynced names all stay or all go. A file keeps none, some or all of its unsynced bytes, and
+        may have zeros in place of the others."""
         names = self._current_names() if chance.random() < 0.3 else self._synced_names()
         for inode in set(names.values()) - {FOLDER}:
             self._lose_unsynced_bytes(inode, chance)
@@ -115,10 +116,15 @@ class Disk:
         stored = shadow.read_bytes() if shadow.exists() else b""
         if len(stored) < WAITS_FROM.size:
             return
-        (start,), kept, current = WAITS_FROM.unpack_from(stored), stored[WAITS_FROM.size :], self._pin(inode).read_bytes()
+        (start,), kept, current = (
+            WAITS_FROM.unpack_from(stored),
+            stored[WAITS_FROM.size :],
+            self._pin(inode).read_bytes(),
+        )
         if start < len(current) and kept:
             end = chance.choice([start, start, chance.randint(start, len(current)), len(current)])
             kept = kept[:start].ljust(start, b"\0") + current[start:end] + kept[end:]
+            kept = kept.ljust(len(current), b"\0") if chance.random() < 0.25 else kept
         if kept != current:
             self._pin(inode).write_bytes(kept)
 

@@ -3,12 +3,11 @@
 from support.crash.checker import Checker, Fault
 from support.crash.disk import Disk, Harm
 
-STEPS_OF_A_COMMIT = 25
-
 
 class DiskFaults:
-    def __init__(self, disk: Disk) -> None:
+    def __init__(self, disk: Disk, steps_of_a_commit: int) -> None:
         self.disk = disk
+        self._steps = steps_of_a_commit
 
     def all(self) -> list[Fault]:
         return [
@@ -21,23 +20,23 @@ class DiskFaults:
         ]
 
     def kill_before_a_durable_step(self, checker: Checker) -> None:
-        self._strike(checker, Harm.HALT_BEFORE, STEPS_OF_A_COMMIT)
+        self._strike(checker, Harm.HALT_BEFORE, self._steps)
         self._kill(checker)
 
     def kill_after_a_durable_step(self, checker: Checker) -> None:
-        self._strike(checker, Harm.HALT_AFTER, STEPS_OF_A_COMMIT)
+        self._strike(checker, Harm.HALT_AFTER, self._steps)
         self._kill(checker)
 
     def kill_during_recovery(self, checker: Checker) -> None:
         harm = checker.chance.choice([Harm.HALT_BEFORE, Harm.HALT_AFTER])
-        steps = checker.chance.randrange(STEPS_OF_A_COMMIT)
+        steps = checker.chance.randrange(self._steps)
         checker.kill(lambda: self.disk.arm(harm, steps))
         checker.feed_until(self.disk.has_struck, "a step of the recovery")
         self._kill(checker)
 
     def fill_the_disk(self, checker: Checker) -> None:
         with checker.disk_trouble():
-            self._strike(checker, Harm.FILL_UP, 8)
+            self._strike(checker, Harm.FILL_UP, self._steps // 3)
             checker.feed_for(checker.chance.uniform(0, 0.3))
             if checker.chance.random() < 0.3:
                 self.cut_the_power(checker)
@@ -47,7 +46,7 @@ class DiskFaults:
     def fail_a_sync(self, checker: Checker) -> None:
         """Only a power cut shows whether the gateway has trusted the next sync."""
         with checker.disk_trouble():
-            self._strike(checker, Harm.FAIL_SYNC, 8)
+            self._strike(checker, Harm.FAIL_SYNC, self._steps // 3)
             if checker.chance.random() < 0.3:
                 checker.kill()
             checker.catch_up()

@@ -38,6 +38,9 @@ class MergedFiles(RolledFiles):
         super().__init__(LocalPlace(folder))
         self.folder = folder
 
+    def after_kill(self) -> None:
+        self._files.clear()  # A power cut may have changed them.
+
     def faults(self) -> list[Fault]:
         return [self.kill_during_merge] * 3
 

@@ -2,7 +2,7 @@
 
 import random
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 from support.crash.checker import Checker, Fault, Output, Source
@@ -10,6 +10,7 @@ from support.crash.kafka import KafkaOutput
 from support.crash.verdict import SCHEMA, Commit, Row, judge
 from support.gateway import Gateway
 from support.kafka import Topic
+from support.proxy import Request
 from support.waiting import wait_until
 
 KEYS = 16
@@ -96,17 +97,25 @@ class SharedKafkaOutput(KafkaOutput):
 
 class SharedChecker(Checker):
     def __init__(
-        self, instances: Sequence[Gateway], source: SharedSource, outputs: Mapping[str, Output], seed: int
+        self,
+        instances: Sequence[Gateway],
+        source: SharedSource,
+        outputs: Mapping[str, Output],
+        seed: int,
+        count_fault: Callable[[str], object],
     ) -> None:
         self.fleet = Fleet(instances, seed)
         self.partitions = source.partitions
-        super().__init__(cast(Gateway, self.fleet), source, outputs, seed)
+        super().__init__(cast(Gateway, self.fleet), source, outputs, seed, count_fault)
 
     def _own_faults(self) -> list[Fault]:
-        def leave_and_join(_: Checker) -> None:
+        def leave() -> None:
             self._wait_until_divided(self.fleet.instances)
             assert self.fleet.choose().stop() == 0
             self._feed_until_others_have_all()
+
+        def leave_and_join(_: Checker) -> None:
+            leave()
             self.fleet.start()
 
         def freeze_and_wake(_: Checker) -> None:
@@ -118,7 +127,16 @@ class SharedChecker(Checker):
             frozen.signal(signal.SIGCONT)
             self.fleet.absent = None
 
-        return [Checker.kill_in_a_burst, leave_and_join, leave_and_join, freeze_and_wake]
+        def rebalance_during_a_commit(_: Checker) -> None:
+            proxy = next(output.proxy for output in self.outputs.values() if isinstance(output, KafkaOutput))
+            leave()
+            stall = self.chance.choice([proxy.stall_before, proxy.stall_after])(Request.END_TXN)
+            self.feed_until(lambda: stall.struck, "a commit")
+            self.fleet.start()
+            self.feed_for(self.chance.uniform(1, 3))
+            proxy.resume()
+
+        return [Checker.kill_in_a_burst, leave_and_join, rebalance_during_a_commit, freeze_and_wake]
 
     def _wait_until_divided(self, instances: Sequence[Gateway]) -> None:
         wait_until_divided(instances, self.partitions)

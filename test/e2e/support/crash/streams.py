@@ -66,6 +66,12 @@ class StreamsSource(Source):
         if self._sends:
             self._note_what_is_read(gateway)
 
+    def excuse_unsynced_rows(self, newest_delivered: int) -> None:
+        for stretch in self.stretches:
+            if stretch.rows and stretch.rows[-1]["id"] >= newest_delivered:
+                stretch.kept = min(stretch.kept, max(0, newest_delivered + 1 - stretch.rows[0]["id"]))
+        self.rejects_allowed += 1  # A file that has lost its end is named, if a newer one is left.
+
     def after_kill(self) -> None:
         self.application.close()  # and with it any connection of the dead gateway's that was never accepted
         self.application.listen()
