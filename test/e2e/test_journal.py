@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 
 import pytest
 
@@ -226,15 +227,16 @@ def test_a_reject_that_outlasts_its_row_withholds_no_other(gateway, tcp_sink):
     wait_until(lambda: rows_in(gateway.folder / "out"), "the first row")
     assert gateway.stop() == 0
     sender.disconnect()
-    earlier = {file: file.read_bytes() for file in gateway.state.rglob("*") if file.is_file()}
+    earlier = shutil.copytree(gateway.state, gateway.folder / "earlier")
 
     gateway.start()
     sender.send_bytes(b"\0\1")
     sender.disconnect()
     wait_until(gateway.rejects, "the reject")
     assert gateway.stop() == 0
-    for file, contents in earlier.items():
-        file.write_bytes(contents)
+    (gateway.state / JOB / "rejects.jsonl").rename(earlier / JOB / "rejects.jsonl")
+    shutil.rmtree(gateway.state)
+    earlier.rename(gateway.state)
     sender.close()
     sender.listen()
 
