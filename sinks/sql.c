@@ -20,6 +20,9 @@ static const struct option_spec option_specs[] = {
       .choices = (const char *const[]){ "default", "\"", "`", "[]", "none", NULL },
       .help =
           "What goes around a name. The default is the database's own; none lets it fold the case of plain names." },
+    { "write_ahead_log", OPTION_BOOLEAN, AT(write_ahead_log), .fallback = "true",
+      .help = "Switch a SQLite file to write-ahead logging, so that its readers hold up no commit. False leaves it as "
+              "it is." },
     { "unmatched_column", OPTION_CHOICE, AT(unmatched_column), .fallback = "warning", .choices = unmatched_action_names,
       .help = "For a column of the rows that the table lacks. It is not written." },
     { "unmatched_attribute", OPTION_CHOICE, AT(unmatched_attribute), .fallback = "warning",

@@ -256,6 +256,7 @@ const struct source_type sql_source_type = {
     .help = "Reads the result of a query from PostgreSQL, SQLite or a database behind ODBC.",
     .check = sql_query_options_check,
     .variant = variant,
+    .may_move = true,
     .refetcher = refetcher,
     .is_endless = is_endless,
     .caveat = sql_query_caveat,

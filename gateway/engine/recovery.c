@@ -31,8 +31,27 @@ static bool check_earlier_outputs(struct job *job, struct error *err)
     return job->has_no_stranded_rows;
 }
 
+static bool check_source_has_not_moved(const struct job *job, struct error *err)
+{
+    const json_t *committed = record_get(job, "committed");
+    const char *former = json_text_at(job->ledger.record, "source");
+    if (!job->config->source.type->may_move || job->config->replay || job->is_resetting || !committed ||
+        json_is_true(json_object_get(committed, "at_beginning")) || strcmp(former, job->identity) == 0)
+        return true;
+    return error_set(
+        err,
+        "the source has changed since the job stored its position, and starting over could double rows. "
+        "To carry on from there, give the source `identity: %s`; else choose a start with `wavegate reset`",
+        former);
+}
+
 static void use_source(struct job *job)
 {
+    struct error err;
+    if (!check_source_has_not_moved(job, &err)) {
+        job_fail(job, &err);
+        return;
+    }
     record_adopt_source(job);
     if (job->is_resetting) {
         reset_positions(job);

@@ -67,6 +67,10 @@ struct source_type {
     /* Optional. Another kind that takes over under these options, such as standard input's from files; or NULL. */
     const struct source_type *(*variant)(const void *options);
 
+    /* Another identity may well stand for the same rows, so the job fails rather than read them again. The source has
+     * an option `identity` by which the user says so. */
+    bool may_move;
+
     /* What it reads, if only one job of a process can; else NULL. */
     const char *sole_use;
 

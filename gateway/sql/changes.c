@@ -145,7 +145,7 @@ void sql_plan_changes(struct table_plan *plan, const struct sql_table_options *o
     bool all_are_binary = true;
     bool all_have_arrays = true;
     for (size_t i = 0; i < plan->count; i++) {
-        all_are_binary &= plan->columns[i].binary != NULL;
+        all_are_binary &= plan->columns[i].binary && !plan->columns[i].needs_cast;
         all_have_arrays &= plan->columns[i].binary && plan->columns[i].binary->array_oid;
     }
     if (plan->key_count) {

@@ -16,6 +16,7 @@ void sql_column_copy(struct sql_column *copy, const struct sql_column *column, s
 {
     *copy = *column;
     copy->name = column->name ? arena_copy(arena, bytes_of(column->name)) : NULL;
+    copy->declared = column->declared ? arena_copy(arena, bytes_of(column->declared)) : NULL;
     if (!column->type.element)
         return;
     struct sql_column *element = arena_alloc(arena, sizeof *element);
@@ -29,7 +30,10 @@ uint64_t sql_columns_fingerprint(const struct sql_column *columns, size_t count)
     for (const struct sql_column *column = columns; column < columns + count; column++) {
         const int64_t traits[] = { column->type.kind,      column->native_type, column->type.precision,
                                    column->max_characters, column->scale,       column->fraction_digits,
-                                   column->has_scale,      column->is_untyped,  column->is_numeric_hint };
+                                   column->has_scale,      column->is_untyped,  column->is_numeric_hint,
+                                   column->needs_cast,     column->type.bound };
+        if (column->declared)
+            hash = XXH64(column->declared, strlen(column->declared), hash);
         hash = XXH64(column->name, strlen(column->name), XXH64(traits, sizeof traits, hash));
     }
     return hash;

@@ -17,9 +17,11 @@ struct sql_column {
     int fraction_digits;                /* of a second that a time keeps */
     bool has_scale;                     /* a bare `decimal` is nevertheless rounded to `scale` digits after the point */
     int scale;
-    bool is_untyped;      /* SQLite: it holds anything, and `type` is only what it was first seen to hold */
-    bool is_numeric_hint; /* SQLite: whatever looks like a number is kept as an integer or a double */
-    bool needs_cast;      /* PostgreSQL: it can be read only as text */
+    bool is_untyped;                 /* SQLite: it holds anything, and `type` is only what it was first seen to hold */
+    bool is_numeric_hint;            /* SQLite: whatever looks like a number is kept as an integer or a double */
+    bool needs_cast;                 /* PostgreSQL: it travels as text or, with a `binary` form, as numeric */
+    const struct mysql_quirk *quirk; /* or NULL; with one, `declared` is the type in MySQL's words */
+    const char *declared;
 };
 
 /* With all that it points to. */

@@ -226,12 +226,13 @@ enum sql_blame sql_blame_of_state(const char *sqlstate)
         const char *prefix;
         enum sql_blame blame;
     } states[] = {
+        { "2200H", BLAME_OUTAGE }, /* a sequence has run out */
         { "22", BLAME_VALUES },    /* a data exception */
         { "23", BLAME_VALUES },    /* a constraint */
         { "44", BLAME_VALUES },    /* a view's check option */
         { "45", BLAME_VALUES },    /* a trigger's SIGNAL */
-        { "P0001", BLAME_VALUES }, /* a trigger's RAISE */
-        { "54000", BLAME_VALUES }, /* too large for an index */
+        { "P0", BLAME_VALUES },    /* a trigger's RAISE, ASSERT or STRICT */
+        { "54", BLAME_VALUES },    /* too large for an index, or nested too deep */
         { "42501", BLAME_OUTAGE }, /* a permission */
         { "42P01", BLAME_NO_TABLE }, { "42S02", BLAME_NO_TABLE }, { "42704", BLAME_NO_TABLE },
         { "42", BLAME_STATEMENT },   { "0A", BLAME_STATEMENT },   { "21", BLAME_STATEMENT },

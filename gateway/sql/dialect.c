@@ -21,7 +21,10 @@ const struct sql_dialect sql_postgres_dialect = {
     .has_nan = true,
     .has_infinity = true,
     .session = { "SET TimeZone = 'UTC'", "SET DateStyle = 'ISO'", "SET extra_float_digits = 3" },
-    .writer_session = { "SET default_transaction_isolation = 'read committed'" },
+    .writer_session = { "SET default_transaction_isolation = 'read committed'",
+                        /* The source lets go of rows once they are committed. */
+                        "SELECT set_config('synchronous_commit', 'local', false) WHERE "
+                        "current_setting('synchronous_commit') = 'off'" },
     .transaction_start = "SET CONSTRAINTS ALL IMMEDIATE", /* so that a refusal can be traced to its row */
     COMMON,
     SAVEPOINTS,
@@ -52,7 +55,7 @@ const struct sql_dialect sql_sqlite_dialect = {
     .has_one_writer = true,
     .has_infinity = true,
     .has_nul_in_text = true,
-    .writer_session = { "PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL" },
+    .writer_session = { "PRAGMA synchronous = FULL" },
     SAVEPOINTS,
     RELEASE,
     LIMIT,

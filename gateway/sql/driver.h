@@ -59,6 +59,9 @@ bool sql_fail(struct sql_connection *connection, enum sql_blame blame, const cha
 
 enum sql_blame sql_blame_of_state(const char *sqlstate);
 
+/* `function` is the one in the server that reported it, or NULL. */
+enum sql_blame sql_blame_in_postgres(const char *sqlstate, const char *function);
+
 void sql_step_done(struct sql_connection *connection);
 
 /* The deadline starts anew. */

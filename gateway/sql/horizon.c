@@ -42,10 +42,11 @@ void horizon_free(struct horizon *horizon)
 void horizon_ask_for_transactions(struct sql_connection *connection, const char *earlier)
 {
     static const char query[] =
-        "SELECT string_agg(id, ','), min(pid)::text FROM (SELECT coalesce(virtualxid, transactionid::text) AS id, pid"
+        "SELECT string_agg(id, ','), min(pid)::text, nullif(pg_is_in_recovery(), false)::text"
+        " FROM (SELECT coalesce(virtualxid, transactionid::text) AS id, virtualtransaction, pid"
         " FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)"
         " WHERE locktype IN ('virtualxid', 'transactionid') AND mode = 'ExclusiveLock' AND granted AND (pid IS NULL"
         " OR datname = current_database() AND usesysid IS NOT NULL AND application_name <> '" SQL_READER_NAME "')) open"
-        " WHERE $1::text IS NULL OR id = ANY (string_to_array($1::text, ','))";
+        " WHERE $1::text IS NULL OR ARRAY[id, virtualtransaction] && string_to_array($1::text, ',')";
     sql_bind_texts(connection, sql_add(connection, STATEMENT_PLAIN, query), &earlier, 1);
 }

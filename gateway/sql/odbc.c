@@ -29,14 +29,18 @@ static struct odbc *odbc_of(struct sql_connection *base)
 /* MySQL files permissions under syntax errors, and some refusals under no class at all. */
 static enum sql_blame blame_of(const struct odbc *odbc, const char *state, SQLINTEGER code)
 {
-    static const SQLINTEGER permissions[] = { 1044, 1142, 1143, 1227, 1370 };
-    static const SQLINTEGER refusals[] = { 1265, 1364, 1366, 1369, 3819 };
-    for (size_t i = 0; odbc->base.dialect == &sql_mysql_dialect && i < COUNT_OF(permissions); i++) {
-        if (code == permissions[i])
-            return BLAME_OUTAGE;
-        if (code == refusals[i])
-            return BLAME_VALUES;
-    }
+    static const SQLINTEGER codes[][12] = {
+        /* a counter that has run out; permissions */
+        [BLAME_OUTAGE] = { 167, 1044, 1142, 1143, 1227, 1370 },
+        /* too large, cut, in the wrong character set, without a default, checked, in no partition, signalled */
+        [BLAME_VALUES] = { 1118, 1265, 1267, 1300, 1366, 1364, 1369, 3819, 1526, 1643, 1644 },
+        /* a view that cannot be written, a generated column, an operator that the type lacks */
+        [BLAME_STATEMENT] = { 1288, 1471, 1906, 3105, 4078, 4079 },
+    };
+    for (size_t blame = 0; odbc->base.dialect == &sql_mysql_dialect && blame < COUNT_OF(codes); blame++)
+        for (size_t i = 0; codes[blame][i]; i++)
+            if (code == codes[blame][i])
+                return (enum sql_blame)blame;
     if (!odbc->is_connected) /* the driver manager warns that it cannot load a driver */
         return strcmp(state, "01000") == 0 || sql_blame_of_state(state) == BLAME_SETUP ? BLAME_SETUP : BLAME_OUTAGE;
     return sql_blame_of_state(state);

@@ -74,6 +74,19 @@ static void connect_postgres(struct sql_connection *base)
         fail_connection(postgres);
 }
 
+enum sql_blame sql_blame_in_postgres(const char *sqlstate, const char *function)
+{
+    /* These report a server that has run out of ids or of room in the class that also has oversized values. */
+    static const char *const exhausted[] = { "GetNewTransactionId", "GetNewMultiXactId", "mdextend" };
+    static const char own_classes[] = "08 22 25 28 40 42 53 55 57 58 XX";
+    for (size_t i = 0; function && i < COUNT_OF(exhausted); i++)
+        if (strcmp(function, exhausted[i]) == 0)
+            return BLAME_OUTAGE;
+    bool is_users_own =
+        function && strcmp(function, "exec_stmt_raise") == 0 && !memmem(own_classes, sizeof own_classes, sqlstate, 2);
+    return is_users_own ? BLAME_VALUES : sql_blame_of_state(sqlstate);
+}
+
 static void note_refusal(struct postgres *postgres, const PGresult *result)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -82,7 +95,8 @@ static void note_refusal(struct postgres *postgres, const PGresult *result)
     if (!state) {
         fail_connection(postgres);
     } else if (!postgres->base.has_failed) {
-        sql_fail(&postgres->base, sql_blame_of_state(state), "%.300s (SQLSTATE %s)%s%s",
+        enum sql_blame blame = sql_blame_in_postgres(state, PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION));
+        sql_fail(&postgres->base, blame, "%.300s (SQLSTATE %s)%s%s",
                  PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), state, detail ? ": " : "", detail ? detail : "");
         if (column)
             error_in_column(&postgres->base.fault.err, column);

@@ -7,6 +7,7 @@
 #include "gateway/sql/postgres_numeric.h"
 
 enum { BPCHAR = 1042, VARCHAR = 1043, MODIFIER_HEADER = 4, MICROSECOND_DIGITS = 6, UUID_SIZE = 16, UUID_TEXT = 36 };
+enum { ONE_BYTE = 18, NAME = 19, MONEY = 790, NUMERIC = 1700, NAME_SIZE = 63, MONEY_DIGITS = 19, MONEY_SCALE = 2 };
 
 static const int64_t days_to_2000 = 10957;
 static const int64_t micros_per_second = 1000000;
@@ -154,6 +155,8 @@ READER(read_time)
     int64_t micros = get_be64(field.data);
     if (micros == INT64_MIN || micros == INT64_MAX)
         return refuse_endless(err);
+    if (column->type.kind == TYPE_TIME && micros == SECONDS_PER_DAY * micros_per_second)
+        return error_set(err, "24:00:00 is no time of day; have the query replace it");
     int64_t seconds = floor_divide(micros, micros_per_second);
     uint32_t nanos = (uint32_t)(micros - seconds * micros_per_second) * 1000;
     *out = (struct value){ .seconds = seconds + epoch_of(column), .nanos = nanos };
@@ -161,16 +164,24 @@ READER(read_time)
 }
 
 static const struct postgres_form scalar_forms[] = {
-    { 16, 1000, TYPE_BOOLEAN, write_boolean, read_boolean },   { 21, 1005, TYPE_INT16, write_number, read_number },
-    { 23, 1007, TYPE_INT32, write_number, read_number },       { 20, 1016, TYPE_INT64, write_number, read_number },
-    { 700, 1021, TYPE_FLOAT32, write_number, read_number },    { 701, 1022, TYPE_FLOAT64, write_number, read_number },
-    { 1700, 1231, TYPE_DECIMAL, write_numeric, read_numeric }, { 17, 1001, TYPE_BLOB, write_bytes, read_bytes },
+    { 16, 1000, TYPE_BOOLEAN, write_boolean, read_boolean },
+    { 21, 1005, TYPE_INT16, write_number, read_number },
+    { 23, 1007, TYPE_INT32, write_number, read_number },
+    { 20, 1016, TYPE_INT64, write_number, read_number },
+    { 700, 1021, TYPE_FLOAT32, write_number, read_number },
+    { 701, 1022, TYPE_FLOAT64, write_number, read_number },
+    { NUMERIC, 1231, TYPE_DECIMAL, write_numeric, read_numeric },
+    { 17, 1001, TYPE_BLOB, write_bytes, read_bytes },
     { 25, 1009, TYPE_RSTRING, write_bytes, read_bytes }, /* text */
-    { BPCHAR, 1014, TYPE_RSTRING, write_bytes, read_bytes },   { VARCHAR, 1015, TYPE_RSTRING, write_bytes, read_bytes },
+    { BPCHAR, 1014, TYPE_RSTRING, write_bytes, read_bytes },
+    { VARCHAR, 1015, TYPE_RSTRING, write_bytes, read_bytes },
     { 114, 199, TYPE_RSTRING, write_bytes, read_bytes }, /* json */
-    { 3802, 3807, TYPE_RSTRING, write_jsonb, read_jsonb },     { 2950, 2951, TYPE_RSTRING, write_uuid, read_uuid },
-    { 1082, 1182, TYPE_DATE, write_date, read_date },          { 1083, 1183, TYPE_TIME, write_time, read_time },
-    { 1114, 1115, TYPE_DATETIME, write_time, read_time },      { 1184, 1185, TYPE_TIMESTAMP, write_time, read_time },
+    { 3802, 3807, TYPE_RSTRING, write_jsonb, read_jsonb },
+    { 2950, 2951, TYPE_RSTRING, write_uuid, read_uuid },
+    { 1082, 1182, TYPE_DATE, write_date, read_date },
+    { 1083, 1183, TYPE_TIME, write_time, read_time },
+    { 1114, 1115, TYPE_DATETIME, write_time, read_time },
+    { 1184, 1185, TYPE_TIMESTAMP, write_time, read_time },
 };
 
 void postgres_begin_array(const struct postgres_form *element, size_t count, struct buffer *out)
@@ -205,6 +216,8 @@ READER(read_array)
     int32_t dimensions = get_be32(field.data);
     if (dimensions > 1)
         return error_set(err, "expected an array of one dimension, found %d; select it through to_json", dimensions);
+    if (dimensions && get_be32(field.data + 4 * sizeof(int32_t)) != 1)
+        return error_set(err, "a list cannot keep an array's first index unless that is 1; select it as NAME[:]");
     uint32_t count = dimensions ? (uint32_t)get_be32(field.data + 3 * sizeof(int32_t)) : 0;
     struct value *items = arena_alloc(arena, count * sizeof *items);
     *out = (struct value){ .items = items, .size = count };
@@ -237,8 +250,18 @@ static struct sql_column scalar_column(const struct postgres_form *form, int mod
     return column;
 }
 
+/* Its own text and binary form both depend on the server's locale. */
+static struct sql_column money_column(struct arena *arena)
+{
+    struct sql_column column = postgres_column(NUMERIC, (MONEY_DIGITS << 16 | MONEY_SCALE) + MODIFIER_HEADER, arena);
+    column.needs_cast = true;
+    return column;
+}
+
 struct sql_column postgres_column(unsigned oid, int modifier, struct arena *arena)
 {
+    if (oid == MONEY)
+        return money_column(arena);
     static const struct postgres_form array_form = { .kind = TYPE_LIST, .write = write_array, .read = read_array };
     for (const struct postgres_form *form = scalar_forms; form < scalar_forms + COUNT_OF(scalar_forms); form++) {
         if (oid == form->oid)
@@ -250,5 +273,7 @@ struct sql_column postgres_column(unsigned oid, int modifier, struct arena *aren
         element->type.optional = true;
         return (struct sql_column){ .type = { TYPE_LIST, .element = &element->type }, &array_form, (int)oid };
     }
-    return (struct sql_column){ .type = { TYPE_RSTRING }, .native_type = (int)oid, .needs_cast = true };
+    uint32_t cut_to = oid == NAME ? NAME_SIZE : oid == ONE_BYTE;
+    return (
+        struct sql_column){ .type = { TYPE_RSTRING, .bound = cut_to }, .native_type = (int)oid, .needs_cast = true };
 }

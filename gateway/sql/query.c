@@ -128,7 +128,7 @@ static void put_condition(struct selection *selection, const struct sql_range *r
 static bool check_id(const struct result_plan *plan, const json_t *id, struct error *err)
 {
     for (size_t part = 0; id && part < plan->id_count; part++)
-        if (!json_is_integer(part_of(id, part)) && !json_is_string(part_of(id, part)))
+        if ((!json_is_integer(part_of(id, part)) && !json_is_string(part_of(id, part))) || part_of(id, plan->id_count))
             return error_set(err, "the stored id does not suit id_field; set a new position with `wavegate reset`");
     return true;
 }
@@ -168,6 +168,11 @@ void sql_query_describe(struct sql_connection *connection, const char *query, co
     finish(&selection, connection);
 }
 
+static const char *cast_for(const struct sql_column *column)
+{
+    return !column->needs_cast ? "" : column->binary ? "::numeric" : "::text";
+}
+
 bool sql_query_select(struct sql_connection *connection, enum statement_kind kind, const char *query,
                       const struct result_plan *plan, const struct sql_range *range, struct error *err)
 {
@@ -177,7 +182,7 @@ bool sql_query_select(struct sql_connection *connection, enum statement_kind kin
     const struct sql_dialect *dialect = connection->dialect;
     struct selection selection = begin(connection, kind, plan);
     for (size_t i = 0; i < plan->column_count; i++)
-        put_column(&selection, &plan->columns[i], i ? ", " : "SELECT ", plan->columns[i].needs_cast ? "::text" : "");
+        put_column(&selection, &plan->columns[i], i ? ", " : "SELECT ", cast_for(&plan->columns[i]));
     put_query(&selection, query, range->doc_id);
     put_condition(&selection, range);
     for (size_t part = 0; part < plan->id_count; part++)
@@ -187,6 +192,21 @@ bool sql_query_select(struct sql_connection *connection, enum statement_kind kin
         buffer_printf(&selection.text, "%s%zu%s", dialect->first_rows_before, range->limit, dialect->first_rows_after);
     finish(&selection, connection);
     return true;
+}
+
+void sql_query_seek_enum(struct sql_connection *connection, const char *query, const struct result_plan *plan)
+{
+    struct selection selection = begin(connection, STATEMENT_PLAIN, plan);
+    buffer_append_text(&selection.text, "SELECT 1 FROM (SELECT *");
+    put_query(&selection, query, NULL);
+    buffer_append_text(&selection.text, " LIMIT 1) q WHERE FALSE");
+    for (size_t part = 0; part < plan->id_count; part++) {
+        if (!id_column(&selection, part)->max_characters)
+            continue;
+        put_column(&selection, id_column(&selection, part), " OR ", " + 0");
+        put_column(&selection, id_column(&selection, part), " <> CONCAT(", ") + 0");
+    }
+    finish(&selection, connection);
 }
 
 void sql_query_whole(struct sql_connection *connection, const char *query, size_t page_rows, bool is_first_page)

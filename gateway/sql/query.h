@@ -11,6 +11,7 @@ struct sql_query_options {
     struct sql_options sql;
     const char *query;
     struct text_list id_field;
+    const char *identity;
     int64_t fetch_size, internal_queue_size;
     int64_t poll_interval, poll_lag; /* 0 is off */
     enum sql_processor processor;
@@ -45,6 +46,9 @@ void sql_query_whole(struct sql_connection *connection, const char *query, size_
 /* The rows of a range in the order of their ids, with the plan's columns. Fails on an id that is not of this query. */
 MUST_CHECK bool sql_query_select(struct sql_connection *connection, enum statement_kind kind, const char *query,
                                  const struct result_plan *plan, const struct sql_range *range, struct error *err);
+
+/* MySQL: a row if an id is an ENUM or a SET, whose number is not that of its text. An id that has no number fails. */
+void sql_query_seek_enum(struct sql_connection *connection, const char *query, const struct result_plan *plan);
 
 /* The query without what may end a statement, since it becomes part of one. */
 char *sql_query_trim(const char *query, struct arena *arena);

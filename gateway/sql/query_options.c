@@ -17,6 +17,9 @@ const struct option_spec sql_query_option_specs[] = {
     { "id_field", OPTION_LIST, AT(id_field),
       .help = "The unique, non-null columns that are a row's identity and its position. Without them, each run reads "
               "the whole result as one wave." },
+    { "identity", OPTION_TEXT, AT(identity),
+      .help = "The name under which the position is kept. The default is made from the address, id_field and the "
+              "query. Set the former one to carry on after a failover or an edit." },
     { "fetch_size", OPTION_INTEGER, AT(fetch_size), .fallback = "10", .min = "1", .max = "1000000",
       .help = "Rows are fetched in multiples of this many, without a round trip for each." },
     { "internal_queue_size", OPTION_INTEGER, AT(internal_queue_size), .fallback = "10000", .min = "1",
@@ -112,6 +115,8 @@ static const char *after_select_list(const char *query)
 
 char *sql_query_identity(const struct sql_query_options *options)
 {
+    if (options->identity)
+        return xstrdup(options->identity);
     uint64_t hash = 0;
     for (const char *at = after_select_list(options->query); *at; at += strspn(at, " \t\r\n")) {
         size_t size = strcspn(at, " \t\r\n");

@@ -155,6 +155,34 @@ static void end_stream(struct sql_reader *reader)
     }
 }
 
+static bool refuse_repeated_id(struct buffer *id, struct error *err)
+{
+    return error_set(err, "id_field: two rows have the id %.200s; add a column that tells them apart", buffer_text(id));
+}
+
+/* A stream begins after the last id, so it would pass over another row that the database takes to have the same. */
+static bool add_search_for_repeat(struct sql_reader *reader)
+{
+    struct error err;
+    json_t *id = sql_id_parse(buffer_bytes(&reader->last_id));
+    bool is_added = sql_query_select(reader->connection, STATEMENT_PLAIN, reader->options->query, reader->plan,
+                                     &(struct sql_range){ .exactly = id, .limit = 2 }, &err);
+    json_decref(id);
+    if (!is_added)
+        fail(reader, &err);
+    return is_added;
+}
+
+static bool check_for_repeat(struct sql_reader *reader)
+{
+    struct error err;
+    if (!reader->last_id.size || reader->connection->statements[0].result.row_count < 2)
+        return true;
+    refuse_repeated_id(&reader->last_id, &err);
+    fail(reader, &err);
+    return false;
+}
+
 /* PostgreSQL's stream says nothing of its columns, so they were described again under the same lock. */
 static bool check_columns(struct sql_reader *reader)
 {
@@ -173,7 +201,7 @@ static bool check_columns(struct sql_reader *reader)
 static void on_fetched(void *owner, const struct sql_fault *fault)
 {
     struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault) || (reader->is_first_fetch && !check_columns(reader)))
+    if (!succeeded(reader, fault) || (reader->is_first_fetch && !(check_for_repeat(reader) && check_columns(reader))))
         return;
     struct sql_result *result = sql_result(reader->connection, 0);
     reader->is_first_fetch = false;
@@ -194,6 +222,8 @@ static void stream(struct sql_reader *reader)
     reader->is_first_fetch = true;
     reader->rows_in_page = reader->size_of_page = 0;
     connection->fetch_rows = rows_to_fetch(reader);
+    if (reader->last_id.size && !add_search_for_repeat(reader))
+        return;
     if (is_postgres) {
         sql_add(connection, STATEMENT_BEGIN, NULL);
         sql_query_describe(connection, reader->options->query, NULL);
@@ -235,6 +265,13 @@ static void on_transactions(void *owner, const struct sql_fault *fault)
     if (!succeeded(reader, fault))
         return;
     const struct sql_result *result = sql_result(reader->connection, 0);
+    if (!reader->options->poll_lag && sql_first_text(reader->connection, result, 2)) {
+        struct error err;
+        error_set(&err, "a standby cannot see its primary's open transactions, so polling could skip a row that commits"
+                        " late; poll the primary, or set poll_lag to the longest that a transaction takes");
+        fail(reader, &err);
+        return;
+    }
     const char *open = sql_first_text(reader->connection, result, 0);
     const char *process = sql_first_text(reader->connection, result, 1);
     int64_t waited = loop_now() - reader->waiting_since;
@@ -348,15 +385,46 @@ static void on_nulls_sought(void *owner, const struct sql_fault *fault)
 }
 
 /* A condition on the id would pass over a row that has none, without a word. */
+static void seek_nulls(struct sql_reader *reader)
+{
+    if (!reader->nulls_are_excluded && (is_polling(reader) || (reader->goal == GOAL_ALL && reader->last_id.size)))
+        select_rows(reader, STATEMENT_PLAIN, (struct sql_range){ .only_nulls = true, .limit = 1 }, on_nulls_sought);
+    else
+        choose_rows(reader, false);
+}
+
+static void on_enum_sought(void *owner, const struct sql_fault *fault)
+{
+    struct sql_reader *reader = owner;
+    struct error err;
+    error_set(&err, "id_field: an ENUM or SET is sorted by number but compared as text; select it with + 0 for the id");
+    if (fault && fault->blame != BLAME_STATEMENT)
+        fail(reader, &fault->err);
+    else if (!fault && sql_result(reader->connection, 0)->row_count)
+        fail(reader, &err);
+    else
+        seek_nulls(reader);
+}
+
+static bool id_may_be_enum(const struct sql_reader *reader)
+{
+    bool has_text = false;
+    for (size_t part = 0; part < reader->plan->id_count; part++)
+        has_text |= reader->plan->columns[reader->plan->ids[part]].max_characters > 0;
+    return has_text && reader->connection->dialect == &sql_mysql_dialect && reader->goal != GOAL_ONE;
+}
+
 static void on_described(void *owner, const struct sql_fault *fault)
 {
     struct sql_reader *reader = owner;
     if (!succeeded(reader, fault) || !make_plan(reader, sql_result(reader->connection, 0)))
         return;
-    if (!reader->nulls_are_excluded && (is_polling(reader) || (reader->goal == GOAL_ALL && reader->last_id.size)))
-        select_rows(reader, STATEMENT_PLAIN, (struct sql_range){ .only_nulls = true, .limit = 1 }, on_nulls_sought);
-    else
-        choose_rows(reader, false);
+    if (id_may_be_enum(reader)) {
+        sql_query_seek_enum(reader->connection, reader->options->query, reader->plan);
+        sql_run(reader->connection, on_enum_sought);
+    } else {
+        seek_nulls(reader);
+    }
 }
 
 static void start_pass(struct sql_reader *reader)
@@ -412,8 +480,7 @@ static bool read_row(struct sql_reader *reader, struct batch *batch, struct erro
         return false;
     if (UNLIKELY(id->size && bytes_equal(buffer_bytes(id), buffer_bytes(&reader->last_id)))) {
         batch->count--;
-        return error_set(err, "id_field: two rows have the id %.200s; add a column that tells them apart",
-                         buffer_text(id));
+        return refuse_repeated_id(id, err);
     }
     reader->last_id.size = 0;
     buffer_append(&reader->last_id, id->data, id->size);

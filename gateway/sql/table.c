@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "gateway/sql/flat.h"
+#include "gateway/sql/mysql_columns.h"
 
 const char *sql_table_name(const struct sql_table_options *options, const struct sql_dialect *dialect,
                            const char *table, struct arena *arena)
@@ -72,6 +73,8 @@ void sql_table_describe(struct sql_connection *connection, const struct sql_tabl
     struct sql_statement *select = sql_add(connection, STATEMENT_PLAIN, NULL);
     const char *name = sql_table_name(options, dialect, options->table, &connection->arena);
     select->text = arena_format(&connection->arena, "SELECT * FROM %s WHERE 1 = 0", name);
+    if (dialect == &sql_mysql_dialect)
+        sql_add(connection, STATEMENT_PLAIN, arena_format(&connection->arena, "SHOW COLUMNS FROM %s", name));
     if (!dialect->facts)
         return;
     const char *qualifier = options->schema ? options->schema : options->catalog;
@@ -101,10 +104,25 @@ static bool is_key(const struct sql_table_options *options, const char *names)
     return found == options->key.count;
 }
 
+/* SHOW COLUMNS gives a name and a type for each column in order, and for invisible ones between them. */
+static void refine_mysql_columns(const struct sql_result *select, const struct sql_result *shown, struct arena *arena)
+{
+    struct sql_column *column = select->columns;
+    const char *at = shown->rows.data;
+    for (size_t i = 0; i < shown->row_count && column < select->columns + select->column_count; i++) {
+        const char *row = sql_next_row(&at).data;
+        if (bytes_equal(sql_field_at(row, 0), bytes_of(column->name)))
+            mysql_refine_column(column++, arena_copy(arena, sql_field_at(row, 1)));
+    }
+}
+
 struct sql_table sql_table_described(struct sql_connection *connection, const struct sql_table_options *options)
 {
     const struct sql_dialect *dialect = connection->dialect;
-    const struct sql_result *select = sql_result(connection, dialect->facts != NULL);
+    bool is_mysql = dialect == &sql_mysql_dialect;
+    const struct sql_result *select = sql_result(connection, (size_t)is_mysql + (dialect->facts != NULL));
+    if (is_mysql)
+        refine_mysql_columns(select, sql_result(connection, 1), &connection->arena);
     struct sql_table table = { select->columns, select->column_count, .can_roll_back = true,
                                .max_row_size = INT32_MAX };
     if (dialect->facts) {

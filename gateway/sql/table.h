@@ -10,7 +10,7 @@ struct sql_table_options {
     const char *table, *catalog, *schema;
     struct text_list key;
     const char *binary_column;
-    bool auto_create;
+    bool auto_create, write_ahead_log;
     enum sql_quote quote;
     enum unmatched_action unmatched_column, unmatched_attribute;
     const char *target; /* the table's whole name */

@@ -4,12 +4,15 @@
 #include "codec/json/reader.h"
 #include "codec/json/value_text.h"
 #include "gateway/sql/flat.h"
+#include "gateway/sql/mysql_columns.h"
 #include "gateway/sql/table_plan.h"
 
 /* What the database would change or cut without a word. */
 static bool check_storable(const struct sql_dialect *dialect, const struct sql_column *column,
                            const struct value *value, struct error *err)
 {
+    if (UNLIKELY(column->quirk) && !mysql_keeps_value(column, value, err))
+        return false;
     if (type_is_float(&column->type) && !dialect->has_nan) {
         double number = column->type.kind == TYPE_FLOAT32 ? value->float32 : value->float64;
         if (isnan(number) || (isinf(number) && !dialect->has_infinity))

@@ -101,10 +101,12 @@ static const char *postgres_setting(const PQconninfoOption *settings, const char
 static bool use_postgres(struct sql_options *options, const char *url, struct arena *arena, struct error *err)
 {
     PQconninfoOption *settings = PQconninfoParse(url, NULL);
-    /* Half a password would pass for the port or the host. */
+    /* Half a password would pass for the port, the host or the database. */
     const char *port = settings ? postgres_setting(settings, "port", "5432") : "";
     const char *host = settings ? postgres_setting(settings, "host", "") : "";
-    bool is_valid = settings && !port[strspn(port, "0123456789,")] && !strchr(host, '@');
+    bool is_valid = settings && !port[strspn(port, "0123456789,")] && !strchr(host, '@') &&
+                    !(strchr(postgres_setting(settings, "dbname", ""), '@') &&
+                      !*postgres_setting(settings, "user", "") && strchr(url, '@'));
     options->driver = &sql_postgres_driver;
     options->address = arena_copy(arena, bytes_of(url));
     if (is_valid)

@@ -99,15 +99,37 @@ static void on_looked(void *owner, const struct sql_fault *fault)
     }
 }
 
+static void look(struct sql_writer *writer)
+{
+    sql_position_look(writer->connection, &writer->position);
+    sql_run(writer->connection, on_looked);
+}
+
+static void on_log_switched(void *owner, const struct sql_fault *fault)
+{
+    struct sql_writer *writer = owner;
+    struct sql_connection *connection = writer->connection;
+    if (fault) {
+        fail_by(writer, fault);
+        return;
+    }
+    if (!bytes_equal(buffer_bytes(&sql_result(connection, 0)->rows), buffer_bytes(&sql_result(connection, 1)->rows)))
+        log_info(writer->base.subject, "switched %s to write-ahead logging (write_ahead_log)",
+                 connection->options.label);
+    look(writer);
+}
+
 static void on_connected(void *owner, const struct sql_fault *fault)
 {
     struct sql_writer *writer = owner;
     if (fault) {
         fail_by(writer, fault);
-        return;
+    } else if (writer->connection->dialect == &sql_sqlite_dialect && options_of(writer)->write_ahead_log) {
+        sql_add_each(writer->connection, (const char *[]){ "PRAGMA journal_mode", "PRAGMA journal_mode = WAL" }, 2);
+        sql_run(writer->connection, on_log_switched);
+    } else {
+        look(writer);
     }
-    sql_position_look(writer->connection, &writer->position);
-    sql_run(writer->connection, on_looked);
 }
 
 void sql_writer_open(struct sink *base, const char *key)

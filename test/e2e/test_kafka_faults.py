@@ -116,6 +116,7 @@ def test_a_strangers_open_transaction_does_not_hide_the_latest_position(gateway,
 
 
 def test_a_frozen_gateway_that_was_replaced_doubles_nothing(gateway, new_gateway, running):
+    gateway.prepare_for_sigstop()
     source, target = running()
     gateway.signal(signal.SIGSTOP)
     source.produce(numbered(1, 50))

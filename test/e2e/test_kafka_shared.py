@@ -85,6 +85,7 @@ def test_a_frozen_owner_that_wakes_cannot_commit(fenced, new_gateway, kafka):
     source, frozen, successor = kafka.topic(), new_gateway(), new_gateway()
     frozen.configure_job(shared(source), {"out": proxied})
     successor.configure_job(shared(source), {"out": direct})
+    frozen.prepare_for_sigstop()
     frozen.start()
     source.produce(numbered(1, 10))
     wait_until(lambda: len(landed()) >= 10, "the first rows")

@@ -330,6 +330,16 @@ def test_a_revoked_permission_is_an_outage_through_odbc_too(mariadb, gateway, fo
     assert "p;}" not in gateway.log
 
 
+@pytest.mark.parametrize(("options", "mode"), [({}, "wal"), ({"write_ahead_log": False}, "delete")])
+def test_a_sqlite_file_changes_its_journal_mode_only_with_notice(sqlite, gateway, load, options, mode):
+    sqlite.run("CREATE TABLE t (id int, nick text)")
+
+    assert load(PEOPLE, people((1, "a")), sqlite.options(table="t", **options)) == 0
+
+    assert sqlite.run("PRAGMA journal_mode; SELECT id FROM t") == [[mode], ["1"]]
+    assert ("to write-ahead logging" in gateway.log) == (mode == "wal")
+
+
 def test_a_locked_sqlite_file_is_an_outage(sqlite, gateway, follow, closing):
     send = follow(sqlite.options(auto_create=True))
     send(*people((1, "a")))
@@ -383,6 +393,7 @@ def test_a_stale_writer_is_fenced(database, new_gateway, kafka):
     for gateway in (stale, fresh):
         gateway.configure_job(topic.options(schema=PEOPLE), {"out": database.options(auto_create=True)})
     topic.produce(people((1, "a")))
+    stale.prepare_for_sigstop()
     stale.start()
     database.wait_for_count("main", 1)
 
@@ -395,3 +406,104 @@ def test_a_stale_writer_is_fenced(database, new_gateway, kafka):
     assert stale.wait() == 1
     assert "fenced" in stale.log
     assert database.numbers("SELECT id FROM main ORDER BY id") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("server", "column", "kind", "kept", "changed"),
+    [
+        ("postgres", "money", "decimal", "1.25", "1.005"),
+        ("postgres", "name", "rstring", "n" * 63, "é" * 32),
+        ("postgres", '"char"', "rstring", "a", "ab"),
+        ("postgres", "cents", "decimal", "1.25", "1.005"),
+        ("postgres", "real", "float64", 0.5, 0.1 + 0.2),
+        ("postgres", "numeric(5,2)[]", "list<decimal>", ["1.25"], ["1.005"]),
+        ("mariadb", "float", "float64", 0.5, 0.1 + 0.2),
+        ("mariadb", "double(7,2)", "float64", 1.15, 1.005),
+        ("mariadb", "float(7,2)", "float32", 1.15, 1.005),
+        ("mariadb", "char(4)", "rstring", " a", "a "),
+        ("mariadb", "binary(2)", "blob", "YWI=", "YQ=="),
+        ("mariadb", "enum('a','7')", "rstring", "7", "1"),
+        ("mariadb", "year", "int32", 2024, 24),
+        ("mariadb", "tinytext", "rstring", "é" * 127, "é" * 127 + "  "),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_column_of_an_unusual_type_changes_no_value(
+    request, server, new_gateway, load, gateway, column, kind, kept, changed
+):
+    database = request.getfixturevalue(server)
+    database.run("CREATE DOMAIN cents AS numeric(5,2)" if column == "cents" else "")
+    database.run(f"CREATE TABLE t (id int, v {column})")
+    schema, rows = f"tuple<int32 id, {kind} v>", [{"id": 1, "v": kept}, {"id": 2, "v": changed}]
+
+    assert load(schema, rows, database.options(table="t")) == 0
+
+    assert database.numbers("SELECT id FROM t") == [1]
+    assert rejected(gateway) == [2]
+    back = new_gateway()
+    back.configure_job(
+        database.options(query="SELECT * FROM t", schema=schema), {"out": {"type": "file", "path": "back"}}
+    )
+    assert back.run() == 0
+    assert json.loads((back.folder / "back").read_text()) == rows[0]
+
+
+PLAIN_TABLE = "CREATE TABLE t (id bigint, nick text);"
+POSTGRES_TRIGGER = f"""{PLAIN_TABLE}
+    CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {{}}; RETURN NEW; END $$;
+    CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 13) EXECUTE FUNCTION f()"""
+
+
+@pytest.mark.parametrize(
+    ("server", "table"),
+    [
+        ("postgres", POSTGRES_TRIGGER.format("ASSERT false")),
+        ("postgres", POSTGRES_TRIGGER.format("SELECT 1 INTO STRICT NEW.id WHERE false")),
+        ("postgres", POSTGRES_TRIGGER.format("RAISE USING ERRCODE = 'U0042'")),
+        ("mariadb", "CREATE TABLE t (id bigint, nick text) PARTITION BY LIST (id) (PARTITION p VALUES IN (1, 2))"),
+        (
+            "mariadb",
+            f"""{PLAIN_TABLE}\nDELIMITER //
+            CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW IF NEW.id = 13 THEN SIGNAL SQLSTATE '99001'; END IF""",
+        ),
+    ],
+    ids=["assert", "strict", "own_state", "no_partition", "own_signal"],
+)
+def test_a_refusal_outside_the_usual_classes_does_not_stall_the_job(request, server, gateway, load, table):
+    database = request.getfixturevalue(server)
+    database.run(table)
+
+    assert load(PEOPLE, people((1, "a"), (13, "a"), (2, "a")), database.options(table="t")) == 0
+
+    assert database.numbers("SELECT id FROM t ORDER BY id") == [1, 2]
+    assert rejected(gateway) == [13]
+
+
+def test_a_value_for_a_generated_column_fails_the_job(database, gateway, load):
+    database.run("CREATE TABLE t (id bigint, nick varchar(9) GENERATED ALWAYS AS ('x') STORED)")
+
+    assert load(PEOPLE, people((1, "a")), database.options(table="t")) == 1
+
+    assert "generated column" in gateway.log
+    assert not gateway.rejects()
+
+
+def test_a_sequence_that_has_run_out_is_an_outage(postgres, gateway, follow):
+    postgres.run("""CREATE SEQUENCE s MAXVALUE 2 START 2; SELECT nextval('s');
+        CREATE TABLE t (id bigint, nick text, n int DEFAULT nextval('s'))""")
+    follow(postgres.options(table="t"))(*people((1, "a")))
+
+    gateway.wait_for_log("SQLSTATE 2200H")
+    postgres.run("ALTER SEQUENCE s NO MAXVALUE")
+
+    assert not gateway.rejects()
+    postgres.wait_for_count("t", 1)
+
+
+def test_a_commit_is_durable_where_the_server_would_answer_early(postgres, gateway, load):
+    postgres.run(f"""ALTER DATABASE {postgres.name} SET synchronous_commit = off;
+        CREATE TABLE t (id bigint, nick text, setting text DEFAULT current_setting('synchronous_commit'))""")
+
+    assert load(PEOPLE, people((1, "a")), postgres.options(table="t")) == 0
+
+    assert postgres.run("SELECT setting FROM t") == [["local"]]

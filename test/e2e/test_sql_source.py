@@ -3,10 +3,11 @@
 import base64
 import json
 import os
+import signal
 
 import pytest
 
-from support.databases import Session
+from support.databases import PostgresDatabase, Session
 from support.gateway import SANITIZED
 from support.proxy import SqlProxy
 from support.waiting import wait_until
@@ -30,6 +31,12 @@ def wait_for_ids(gateway, count):
 def polling(database, through=None, **more):
     options = {"query": "SELECT * FROM t;", "id_field": "id", "poll_interval": "20ms", "poll_lag": 0, **more}
     return database.options(through, **options)
+
+
+def wait_for_poller_to_wait(postgres):
+    (now,) = postgres.run("SELECT now()")[0]
+    waiting = f"SELECT 1 FROM pg_stat_activity WHERE datname = '{postgres.name}' AND query_start > '{now}'"
+    wait_until(lambda: postgres.run(f"{waiting} AND query LIKE 'SELECT string_agg%'"), "the poller to wait")
 
 
 def test_the_columns_give_the_schema(database, gateway):
@@ -168,9 +175,8 @@ def test_postgres_does_not_skip_a_row_that_commits_late(postgres, gateway, closi
     late = closing(Session(postgres))
     late.run(opening)
 
-    (now,) = postgres.run("INSERT INTO t VALUES (101); SELECT now()")[0]
-    waiting = f"SELECT 1 FROM pg_stat_activity WHERE datname = '{postgres.name}' AND query_start > '{now}'"
-    wait_until(lambda: postgres.run(f"{waiting} AND query LIKE 'SELECT string_agg%'"), "the poller to wait")
+    postgres.run("INSERT INTO t VALUES (101)")
+    wait_for_poller_to_wait(postgres)
     late.run(closing_words)
 
     assert wait_for_ids(gateway, 3) == [1, 100, 101]
@@ -336,3 +342,137 @@ def test_failed_id_fetches_content_that_has_arrived_since(gateway, documents, tm
 
     assert gateway.run() == 0
     assert landed(gateway) == [{"id": 0, "path": "late", "content": "YWJj"}]
+
+
+def test_a_repeated_id_is_not_passed_over_by_a_later_run(database, gateway):
+    database.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+    gateway.configure_job(database.options(query="SELECT * FROM t", id_field="id"), TO_FILE)
+    assert gateway.run() == 0
+
+    database.run("INSERT INTO t VALUES (1), (2)")
+
+    assert gateway.run() == 1
+    assert "two rows have the id 1" in gateway.log
+
+
+def test_ids_that_the_collation_takes_for_one_are_not_lost_between_pages(mariadb, gateway):
+    mariadb.run("CREATE TABLE t (id varchar(9)); INSERT INTO t VALUES ('a'), ('A'), ('b')")
+    gateway.configure_job(mariadb.options(query="SELECT * FROM t", id_field="id", fetch_size=1), TO_FILE)
+
+    assert gateway.run() == 1
+    assert "two rows have the id" in gateway.log
+
+
+@pytest.mark.parametrize(
+    ("column", "ids"),
+    [
+        ("bigint", [2**62, 2**62 + 1, 2**62 + 2]),
+        ("bigint unsigned", [2**64 - 3, 2**64 - 2, 2**64 - 1]),
+        ("decimal(30,0)", [10**28, 10**28 + 1, 10**28 + 2]),
+        ("float", [0.1, 0.7, 1.2345678]),
+        ("time(6)", ["'01:00:00.000001'", "'01:00:00.000002'", "'01:00:00.000003'"]),
+        ("varbinary(4)", ["x'00'", "x'0000'", "x'ff'"]),
+        ("char(2)", ["'z'", "'1'", "'a'"]),
+        ("uuid", [f"'{a}0000000-0000-1000-8000-00000000000{b}'" for a, b in ("31", "22", "13")]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_pages_meet_exactly_whatever_the_type_of_the_id(mariadb, gateway, column, ids):
+    values = ",".join(f"({value}, {place})" for place, value in enumerate(ids))
+    mariadb.run(f"CREATE TABLE t (id {column}, n int); INSERT INTO t VALUES {values}")
+    gateway.configure_job(
+        mariadb.options(query="SELECT * FROM t", id_field="id", fetch_size=1, internal_queue_size=1), TO_FILE
+    )
+
+    assert gateway.run() == 0
+    assert sorted(row["n"] for row in landed(gateway)) == [0, 1, 2]
+
+
+def test_an_enum_cannot_be_an_id(mariadb, gateway):
+    mariadb.run("CREATE TABLE t (kind enum('z', 'a'), id int); INSERT INTO t VALUES ('z', 1), ('a', 1)")
+    gateway.configure_job(mariadb.options(query="SELECT * FROM t", id_field=["kind", "id"], fetch_size=1), TO_FILE)
+
+    assert gateway.run() == 1
+    assert "sorted by number but compared as text" in gateway.log
+
+
+def test_another_address_or_query_does_not_start_over_unasked(postgres, gateway, closing):
+    def run(through=None, query="SELECT * FROM t", **more):
+        gateway.configure_job(postgres.options(through, query=query, id_field="id", **more), TO_FILE)
+        return gateway.run()
+
+    postgres.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1)")
+    assert run(query="SELECT * FROM mistyped") == 1
+    assert run() == 0
+    postgres.run("INSERT INTO t VALUES (2)")
+    moved = closing(SqlProxy(postgres.address)).address
+
+    assert run(query="SELECT * FROM t WHERE id > 0") == 1
+    assert run(moved) == 1
+    assert run(moved, identity=gateway.wait_for_log("`identity: (.*?)`")[1]) == 0
+    assert [row["id"] for row in landed(gateway)] == [1, 2]
+
+    assert run(moved) == 1
+    assert gateway.command("reset", gateway.config, "main", "--to", "earliest").returncode == 0
+    assert run(moved) == 0
+    assert [row["id"] for row in landed(gateway)] == [1, 2, 1, 2]
+
+
+def test_a_transaction_is_still_awaited_once_it_is_prepared(postgres, gateway, closing):
+    postgres.run("CREATE TABLE t (id int); INSERT INTO t VALUES (101)")
+    late = closing(Session(postgres))
+    late.run("BEGIN; SELECT 1")
+    gateway.configure_job(polling(postgres), TO_FILE)
+    gateway.prepare_for_sigstop()
+    gateway.start()
+    wait_for_poller_to_wait(postgres)
+
+    gateway.signal(signal.SIGSTOP)
+    late.run("INSERT INTO t VALUES (100); PREPARE TRANSACTION 'later'")
+    gateway.signal(signal.SIGCONT)
+    try:
+        for _ in range(2):
+            wait_for_poller_to_wait(postgres)
+    finally:
+        late.run("COMMIT PREPARED 'later'")
+
+    assert wait_for_ids(gateway, 2) == [100, 101]
+
+
+def test_polling_a_standby_needs_poll_lag(private_postgres, gateway):
+    database = PostgresDatabase(private_postgres.address)
+    database.run("CREATE TABLE t (id int); INSERT INTO t VALUES (1); CHECKPOINT")
+    private_postgres.kill()
+    (private_postgres.home / "data/standby.signal").touch()
+    private_postgres.start()
+
+    gateway.configure_job(polling(database), TO_FILE)
+    assert gateway.run() == 1
+    assert "a standby cannot see" in gateway.log
+
+    gateway.configure_job(polling(database, poll_lag="50ms"), TO_FILE)
+    gateway.start()
+    assert wait_for_ids(gateway, 1) == [1]
+
+
+@pytest.mark.parametrize(
+    ("server", "column", "value"),
+    [
+        ("postgres", "time", "'24:00:00'"),
+        ("postgres", "int[]", "'[0:1]={1,2}'"),
+        ("mariadb", "date", "'0000-00-00'"),
+        ("mariadb", "datetime", "'0000-00-00 00:00:00'"),
+        ("mariadb", "date", "'2024-00-00'"),
+        ("mariadb", "time", "'-01:00:00'"),
+        ("mariadb", "time", "'100:00:00'"),
+    ],
+)
+def test_a_value_outside_its_type_is_a_reject(request, server, gateway, column, value):
+    database = request.getfixturevalue(server)
+    database.run(f"CREATE TABLE t (id int, v {column}); INSERT INTO t VALUES (1, {value}), (2, NULL)")
+    gateway.configure_job(database.options(query="SELECT * FROM t", id_field="id"), TO_FILE)
+
+    assert gateway.run() == 0
+
+    assert landed(gateway) == [{"id": 2, "v": None}]
+    assert [reject["id"] for reject in gateway.rejects()] == [1]

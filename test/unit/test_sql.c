@@ -35,13 +35,10 @@ static void urls_become_what_their_drivers_take(void **state)
 static void a_bad_url_is_refused_without_being_quoted(void **state)
 {
     static const char *const urls[] = {
-        "jdbc:oracle:thin:me/secret@db",
-        "postgresql://me:secret/x@db/shop",
-        "postgresql://me:a@secret@db/shop",
-        "postgresql://db/shop?secret=1",
-        "jdbc:mysql://me:secret@db/shop",
-        "jdbc:mysql://db/shop?trustStore=secret",
-        "sqlite::memory:",
+        "jdbc:oracle:thin:me/secret@db",          "postgresql://me:secret/x@db/shop",
+        "postgresql://me:12/secret@db/shop",      "postgresql://me:a@secret@db/shop",
+        "postgresql://db/shop?secret=1",          "jdbc:mysql://me:secret@db/shop",
+        "jdbc:mysql://db/shop?trustStore=secret", "sqlite::memory:",
     };
     struct arena arena = { 0 };
     struct error err;
@@ -82,11 +79,18 @@ static void random_decimals_come_back_from_numeric_with_their_scale(void **state
     buffer_free(&out);
 }
 
+static void a_server_that_has_run_out_of_transaction_ids_refuses_no_row(void **state)
+{
+    assert_int_equal(sql_blame_in_postgres("54000", "GetNewTransactionId"), BLAME_OUTAGE);
+    assert_int_equal(sql_blame_in_postgres("54000", "index_form_tuple_context"), BLAME_VALUES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(urls_become_what_their_drivers_take),
         cmocka_unit_test(a_bad_url_is_refused_without_being_quoted),
+        cmocka_unit_test(a_server_that_has_run_out_of_transaction_ids_refuses_no_row),
         cmocka_unit_test(a_numeric_has_the_bytes_that_postgres_sends),
         cmocka_unit_test(random_decimals_come_back_from_numeric_with_their_scale),
     };

@@ -59,9 +59,14 @@ class Gateway:
         self._exit_codes: list[int] = []
         self._process: subprocess.Popen[bytes] | None = None
         self._peak_memory = 0
+        self._may_be_frozen = False
 
     def use_current_librdkafka(self) -> None:
         self.environment["LD_LIBRARY_PATH"] = str(current_library_folder())
+
+    def prepare_for_sigstop(self) -> None:
+        """Gives each run a process group. The kernel hangs up on a group with a stopped member when its shell ends."""
+        self._may_be_frozen = True
 
     def configure(self, config: Mapping[str, Any] | str) -> None:
         """Writes the whole configuration, from a dict or as YAML text."""
@@ -94,12 +99,13 @@ class Gateway:
 
     def start(self, *flags: str, stdin: int = subprocess.DEVNULL) -> None:
         """Starts `wavegate run` in the background."""
+        group = 0 if self._may_be_frozen else None
         assert not self.is_running(), "the gateway is already running"
         self._run_log, self._peak_memory = self._new_log("run"), 0
         with self._run_log.open("wb") as log:
             words = [str(self.binary), "run", str(self.config), *flags]
             self._process = subprocess.Popen(
-                words, stdin=stdin, stdout=log, stderr=log, cwd=self.folder, env=self.environment
+                words, stdin=stdin, stdout=log, stderr=log, cwd=self.folder, env=self.environment, process_group=group
             )
 
     def run(self, *flags: str) -> int:

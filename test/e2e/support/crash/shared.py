@@ -41,6 +41,8 @@ class Fleet:
         self.instances = instances
         self.absent: Gateway | None = None
         self._chance = random.Random(seed)
+        for instance in instances:
+            instance.prepare_for_sigstop()
 
     def configure_job(self, source: Mapping[str, Any], outputs: Mapping[str, Any]) -> None:
         for instance in self.instances:
