@@ -19,6 +19,7 @@ struct format_options {
     char eol_marker[3];    /* line: a line feed */
     size_t block_size;     /* block: the whole input */
     size_t max_tuple_size;
+    const struct hive_dialect *hive_dialect; /* hive_text, when written: in place of its own, and of `separator` */
     struct avro_options avro;
 };
 

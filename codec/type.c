@@ -194,13 +194,13 @@ bool type_equal(const struct type *a, const struct type *b)
     return (!a->key || type_equal(a->key, b->key)) && (!a->element || type_equal(a->element, b->element));
 }
 
-bool type_holds_timestamp(const struct type *type)
+bool type_holds(const struct type *type, bool (*test)(const struct type *type))
 {
     for (uint32_t i = 0; type->kind == TYPE_TUPLE && i < type->count; i++)
-        if (type_holds_timestamp(type->fields[i].type))
+        if (type_holds(type->fields[i].type, test))
             return true;
-    return type->kind == TYPE_TIMESTAMP || (type->key && type_holds_timestamp(type->key)) ||
-           (type->element && type_holds_timestamp(type->element));
+    return test(type) || (type->key && type_holds(type->key, test)) ||
+           (type->element && type_holds(type->element, test));
 }
 
 int type_find_field(const struct type *tuple, const char *name)

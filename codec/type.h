@@ -96,6 +96,11 @@ static inline bool type_is_complex(const struct type *type)
     return type->kind == TYPE_COMPLEX32 || type->kind == TYPE_COMPLEX64;
 }
 
+static inline bool type_is_timestamp(const struct type *type)
+{
+    return type->kind == TYPE_TIMESTAMP;
+}
+
 static inline bool type_is_string(const struct type *type)
 {
     return type->kind == TYPE_RSTRING || type->kind == TYPE_USTRING;
@@ -143,8 +148,14 @@ const char *type_text(const struct type *type, struct arena *arena);
 
 bool type_equal(const struct type *a, const struct type *b);
 
-/* At any depth. Few formats have a place for its machine id. */
-bool type_holds_timestamp(const struct type *type);
+/* Whether the type, or any that is nested in it, passes the test. */
+bool type_holds(const struct type *type, bool (*test)(const struct type *type));
+
+/* Few formats have a place for its machine id. */
+static inline bool type_holds_timestamp(const struct type *type)
+{
+    return type_holds(type, type_is_timestamp);
+}
 
 /* The index of a tuple's field, or -1. To look up many names, see name_index.h. */
 int type_find_field(const struct type *tuple, const char *name);

@@ -56,7 +56,7 @@ static void probe(const struct output_config *output, struct probe *answer)
 
 static void create(struct sink *sink)
 {
-    file_sink_create(sink, &local_files, NULL);
+    file_sink_create(sink, &local_files, NULL, NULL);
 }
 
 const struct sink_type file_sink_type = {
@@ -69,5 +69,7 @@ const struct sink_type file_sink_type = {
     .own_files = file_sink_own_files,
     .probe = probe,
     .create = create,
+    .target = file_output_target,
+    .review = file_sink_review,
     FILE_SINK_STEPS,
 };

@@ -11,6 +11,16 @@
 
 enum { HIVE_LEVELS = 8, HIVE_DATE_SIZE = 10 };
 
+/* How a table is declared to read its text. A value that needs an escape which the table lacks is refused. */
+struct hive_dialect {
+    char delimiters[HIVE_LEVELS];
+    char escape; /* or 0 */
+    bool escapes_line_ends;
+    struct bytes null_text;
+};
+
+extern const struct hive_dialect hive_own_dialect;
+
 static inline char hive_separator(const struct format_options *options)
 {
     return options->separator ? options->separator : '\1';

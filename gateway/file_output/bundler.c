@@ -22,6 +22,7 @@ void bundler_restart(struct bundler *bundler, const struct spool_state *state)
     *bundler = (struct bundler){
         .options = bundler->options,
         .is_remote = bundler->is_remote,
+        .loader = bundler->loader,
         .state = *state,
         .inherited_size = state->bundle.largest_file,
         .inherited_files = state->bundle.file_count,
@@ -85,7 +86,7 @@ bool bundler_use_schema(struct bundler *bundler, struct schema *schema, struct e
     if (bundler->plan.layout.parts && (!schema || schema == bundler->plan.schema))
         return true;
     bundler_flush(bundler);
-    if (!row_plan_make(&bundler->plan, bundler->options, bundler->is_remote, schema, err))
+    if (!row_plan_make(&bundler->plan, bundler->options, bundler->is_remote, bundler->loader, schema, err))
         return false;
     if (schema && bundle_is_open(&bundler->state))
         bundler->is_full |= layout_fingerprint(&bundler->plan.layout) != bundler->state.bundle.fingerprint;
@@ -102,7 +103,8 @@ bool bundler_add_row(struct bundler *bundler, const struct value *values, struct
 {
     struct spool_state *state = &bundler->state;
     uint32_t part;
-    if (!row_plan_place(&bundler->plan, values, &part, err))
+    const struct value *placed = row_plan_place(&bundler->plan, values, &part, err);
+    if (!placed)
         return false;
     if (UNLIKELY(bundler->is_full))
         end_bundle(bundler, "");
@@ -113,7 +115,7 @@ bool bundler_add_row(struct bundler *bundler, const struct value *values, struct
     state->bundle.file_count = bundler->inherited_files + (int64_t)bundler->files.count;
     bundler->is_full = state->bundle.file_count >= MAX_FILES_IN_BUNDLE;
     size_t before = file->rows.size;
-    if (!row_plan_encode(&bundler->plan, values, &file->rows, err))
+    if (!row_plan_encode(&bundler->plan, placed, &file->rows, err))
         return false;
     file->row_count++;
     bundler->gathered += file->rows.size - before;

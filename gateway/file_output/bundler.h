@@ -21,6 +21,7 @@ struct spool_state {
 struct bundler {
     const struct file_output_options *options;
     bool is_remote;
+    struct hive_loader *loader; /* or NULL */
     struct row_plan plan;
     struct spool_state state;
     struct buffer frames; /* the last ones before `state.end`; the owner takes them away */

@@ -12,6 +12,7 @@ struct destination {
     const char *generated_stem; /* names the files in a folder */
     bool appends, overwrites;
     bool is_folder;
+    bool is_transit;      /* Hive moves the files away, so they need no partition folders and replace nothing here */
     bool is_merge_folder; /* only the files of its own name there are the output's concern */
 
     /* Set by destination_locate. */

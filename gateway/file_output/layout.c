@@ -43,6 +43,8 @@ void layout_encode(const struct layout *layout, struct buffer *out)
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (*((const bool *)layout + flags[i].offset))
             json_object_set_new(json, flags[i].name, json_true());
+    if (layout->table)
+        json_object_set_new(json, "table", json_string(layout->table));
     json_append(json, out);
     json_decref(json);
 }
@@ -57,6 +59,8 @@ bool layout_decode(struct bytes text, struct arena *arena, struct layout *layout
         .parts = (uint32_t)json_integer_at(json, "parts"),
         .began_at = json_integer_at(json, "began_at"),
     };
+    if (json_object_get(json, "table"))
+        layout->table = arena_copy(arena, bytes_of(json_text_at(json, "table")));
     for (int i = 0; compression_names[i]; i++)
         if (strcmp(compression_names[i], json_text_at(json, "compression")) == 0)
             layout->compression = i;

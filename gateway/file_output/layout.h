@@ -10,6 +10,7 @@ struct layout {
     struct bytes header;
     const char *shape;     /* the format and columns in words, or "" if no schema is known yet */
     const char *extension; /* for generated names */
+    const char *table;     /* the definition of the Hive table that the files are for, as JSON; or NULL */
     enum compression compression;
     uint32_t parts;
     bool merges;

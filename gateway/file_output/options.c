@@ -57,7 +57,7 @@ const char *file_output_target(const void *options)
 
 bool file_output_names_files(const struct file_output_options *options)
 {
-    return options->partition_by.count || text_ends_with(file_output_target(options), "/") ||
+    return options->feeds_table || options->partition_by.count || text_ends_with(file_output_target(options), "/") ||
            (options->auto_generate_partition_file_names && !options->merge_file_path);
 }
 

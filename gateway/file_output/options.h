@@ -25,6 +25,8 @@ struct file_output_options {
     int64_t roll_size;     /* 0 is none */
     int64_t roll_interval; /* FOREVER is none */
     struct text_list partition_by;
+
+    bool feeds_table; /* each file then has a name of its own, in a folder */
 };
 
 extern const struct option_spec file_output_option_specs[];

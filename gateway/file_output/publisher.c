@@ -1,6 +1,7 @@
 #include "gateway/file_output/publisher.h"
 
 #include "gateway/core/files.h"
+#include "gateway/file_output/handover.h"
 #include "gateway/file_output/local.h"
 
 void publisher_init(struct publisher *publisher)
@@ -144,20 +145,29 @@ static bool is_replaced(const struct publisher *publisher, const char *name)
 }
 
 /* Once the first new file has been moved, a partition folder of the old name is no longer the old one. */
+static bool must_clear(struct publisher *publisher, bool *clears, struct error *err)
+{
+    struct file_system *files = files_of(publisher);
+    struct file_status first = { FILE_REGULAR };
+    char *path = staged_path(&publisher->site, publisher->record, 0);
+    bool replaces = json_object_get(publisher->record, "removals") != NULL;
+    bool ok = !replaces || !file_count(publisher) || files->type->status(files, path, &first, err);
+    *clears = replaces && first.kind != FILE_ABSENT;
+    free(path);
+    return ok;
+}
+
 static bool remove_old_data(struct publisher *publisher, struct error *err)
 {
     const json_t *removals = json_object_get(publisher->record, "removals");
     struct file_system *files = files_of(publisher);
-    struct file_status first = { FILE_REGULAR };
-    char *path = staged_path(&publisher->site, publisher->record, 0);
-    bool ok = !json_array_size(removals) || !file_count(publisher) || files->type->status(files, path, &first, err);
-    for (size_t i = 0; ok && first.kind != FILE_ABSENT && i < json_array_size(removals); i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(removals); i++) {
         const char *name = json_string_value(json_array_get(removals, i));
-        free(path);
-        path = xformat("%s/%s", publisher->destination.folder, name);
+        char *path = xformat("%s/%s", publisher->destination.folder, name);
         ok = is_replaced(publisher, name) || files->type->remove(files, path, err);
+        free(path);
     }
-    free(path);
     return ok;
 }
 
@@ -176,20 +186,34 @@ static bool place_file(struct publisher *publisher, size_t index, struct bytes h
     return ok;
 }
 
-/* Does what the last record says. Once it has, the record's files are in place and may be handed on. */
-static bool carry_out(struct publisher *publisher, bool resumes, struct error *err)
+static bool place_files(struct publisher *publisher, bool resumes, struct error *err)
 {
     struct file_system *files = files_of(publisher);
     const struct destination *destination = &publisher->destination;
     struct arena scratch = { 0 };
     struct bytes header = json_hex_at(publisher->record, "header", &scratch);
-    bool ok = (!is_remote(publisher) || write_trace(publisher, err)) && remove_old_data(publisher, err);
+    bool ok = true;
     for (size_t i = 0; ok && i < file_count(publisher); i++)
         ok = place_file(publisher, i, header, resumes, err);
     arena_free(&scratch);
     if (ok && destination->is_folder && !file_count(publisher))
         ok = files->type->make_folder(files, destination->folder, err);
-    return ok && slots_settle(&publisher->slots, err);
+    return ok;
+}
+
+/* Does what the last record says. What a table has taken may be changed there, so that is not left to be found again.
+ */
+static bool carry_out(struct publisher *publisher, bool resumes, struct error *err)
+{
+    struct hive_loader *loader = publisher->loader;
+    bool clears = false;
+    bool ok = (!is_remote(publisher) || write_trace(publisher, err)) && must_clear(publisher, &clears, err) &&
+              (!loader || handover_prepare(publisher, clears, err)) && (!clears || remove_old_data(publisher, err)) &&
+              place_files(publisher, resumes, err) && (!loader || handover_complete(publisher, resumes, err)) &&
+              slots_settle(&publisher->slots, err) && (!loader || slots_sync(&publisher->slots, err));
+    if (loader)
+        hive_loader_hang_up(loader);
+    return ok;
 }
 
 static bool has_local_appends(const struct publisher *publisher)
@@ -214,9 +238,8 @@ bool publisher_recover(struct publisher *publisher, struct error *err)
     if (!remove_tree(scratch, err) || !(make_folders(scratch, 0700, err) || classify_disk_error(err)))
         return false;
     if (publisher->record && !publisher->slots.is_settled) {
-        publisher->cursor.offset = json_integer_at(publisher->record, "start");
         if (has_local_appends(publisher) &&
-            !staging_repeat_appends(&publisher->site, publisher->record, &publisher->cursor, err))
+            !staging_repeat(&publisher->site, publisher->record, &publisher->cursor, err))
             return false;
         if (!carry_out(publisher, true, err))
             return false;

@@ -4,10 +4,13 @@
 
 #include "gateway/file_output/slots.h"
 #include "gateway/file_output/staging.h"
+#include "gateway/hive/loader.h"
 
 struct publisher {
     /* The owner sets these, and keeps what they point to. */
     struct destination destination;
+    struct hive_loader *loader; /* or NULL */
+    const char *subject;
     const char *state_folder;
     const char *record_folder; /* on a remote file system, for a copy of each record */
     bool leaves_trace;         /* on the local one: a file in the destination shows that the output has written there */

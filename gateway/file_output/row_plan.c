@@ -6,8 +6,7 @@
 #include "codec/json/value_text.h"
 #include "codec/scalar/hex.h"
 #include "codec/scalar/utf8.h"
-
-#define NULL_FOLDER_VALUE "__HIVE_DEFAULT_PARTITION__"
+#include "gateway/hive/ql.h"
 
 struct folder_level {
     uint32_t column;
@@ -25,6 +24,12 @@ static void append_escaped_as_hive_does(struct bytes text, struct buffer *out)
     }
 }
 
+/* Of the rows once they are fitted to a table. */
+static const struct schema *placed_schema(const struct row_plan *plan)
+{
+    return plan->fit ? plan->fit->reconciler->to : plan->schema;
+}
+
 static bool find_column(const struct schema *schema, const char *option, const char *name, int *column,
                         struct error *err)
 {
@@ -38,9 +43,9 @@ static bool plan_levels(struct row_plan *plan, const struct text_list *names, st
     for (; plan->level_count < names->count; plan->level_count++) {
         const char *name = names->items[plan->level_count];
         int column;
-        if (!find_column(plan->schema, "partition_by", name, &column, err))
+        if (!find_column(placed_schema(plan), "partition_by", name, &column, err))
             return false;
-        const struct type *type = plan->schema->tuple->fields[column].type;
+        const struct type *type = placed_schema(plan)->tuple->fields[column].type;
         if (type_is_composite(type) || type_is_complex(type))
             return error_set(err, "partition_by: column %s is a %s, which cannot name a folder", name,
                              type_kind_name(type->kind));
@@ -49,7 +54,7 @@ static bool plan_levels(struct row_plan *plan, const struct text_list *names, st
         plan->levels[plan->level_count] =
             (struct folder_level){ (uint32_t)column, arena_format(&plan->arena, "%s=", buffer_text(&plan->text)) };
     }
-    return plan->level_count < plan->schema->tuple->count ||
+    return plan->level_count < placed_schema(plan)->tuple->count ||
            error_set(err, "partition_by: no column is left for the files to hold");
 }
 
@@ -61,11 +66,13 @@ static bool names_folder(const struct row_plan *plan, uint32_t column)
     return false;
 }
 
-static struct encoder *new_encoder(const struct file_output_options *options, const struct field *fields, size_t count,
-                                   struct error *err)
+static struct encoder *new_encoder(const struct row_plan *plan, const struct file_output_options *options,
+                                   const struct field *fields, size_t count, struct error *err)
 {
     struct format_options format_options = { .no_header = options->header_options == HEADER_NONE,
                                              .avro = options->avro };
+    if (plan->fit)
+        format_options.hive_dialect = &plan->fit->dialect;
     if (options->separator)
         format_options.separator = options->separator[0];
     struct schema *schema = schema_from_fields(fields, count, err);
@@ -76,7 +83,7 @@ static struct encoder *new_encoder(const struct file_output_options *options, co
 
 static bool plan_encoder(struct row_plan *plan, const struct file_output_options *options, struct error *err)
 {
-    const struct type *tuple = plan->schema->tuple;
+    const struct type *tuple = placed_schema(plan)->tuple;
     struct field *fields = arena_calloc(&plan->arena, tuple->count, sizeof *fields);
     plan->kept_columns = arena_calloc(&plan->arena, tuple->count, sizeof *plan->kept_columns);
     plan->kept_values = arena_calloc(&plan->arena, tuple->count, sizeof *plan->kept_values);
@@ -87,7 +94,7 @@ static bool plan_encoder(struct row_plan *plan, const struct file_output_options
             fields[count++] = tuple->fields[column];
         }
     }
-    plan->encoder = new_encoder(options, fields, count, err);
+    plan->encoder = new_encoder(plan, options, fields, count, err);
     return plan->encoder != NULL;
 }
 
@@ -100,7 +107,7 @@ static bool encode_names_as_row(struct row_plan *plan, const struct file_output_
         fields[i] = (struct field){ tuple->fields[i].name, type_plain(TYPE_RSTRING) };
         plan->kept_values[i] = value_of_bytes(bytes_of(fields[i].name));
     }
-    struct encoder *encoder = new_encoder(options, fields, tuple->count, err);
+    struct encoder *encoder = new_encoder(plan, options, fields, tuple->count, err);
     bool ok = encoder && encode_row(encoder, plan->kept_values, &plan->text, err);
     encoder_free(encoder);
     return ok;
@@ -150,8 +157,20 @@ static const char *extension_of(const struct format *format)
     return format->is_text ? "txt" : format->encode_header ? format->name : "bin";
 }
 
+/* The table settles what a header and a shape otherwise would. */
+static bool plan_for_table(struct row_plan *plan, const struct file_output_options *options, struct hive_loader *loader,
+                           struct error *err)
+{
+    plan->fit = hive_loader_fit(loader, plan->schema, &options->partition_by, err);
+    if (!plan->fit)
+        return false;
+    plan->layout.table = plan->fit->definition_text;
+    plan->layout.has_folders = plan->fit->partition_by.count > 0;
+    return plan_levels(plan, &plan->fit->partition_by, err) && plan_encoder(plan, options, err);
+}
+
 bool row_plan_make(struct row_plan *plan, const struct file_output_options *options, bool is_remote,
-                   struct schema *schema, struct error *err)
+                   struct hive_loader *loader, struct schema *schema, struct error *err)
 {
     row_plan_free(plan);
     bool merges = options->merge_type == SEQUENTIAL_MERGE;
@@ -166,12 +185,15 @@ bool row_plan_make(struct row_plan *plan, const struct file_output_options *opti
         .merges = merges,
         .has_lines = options->format->is_text,
         .has_folders = options->partition_by.count > 0,
-        .is_serial = file_output_rolls(options) || (is_remote && !merges && file_output_names_files(options)),
+        .is_serial = options->feeds_table || file_output_rolls(options) ||
+                     (is_remote && !merges && file_output_names_files(options)),
     };
     if (!schema)
         return true;
     if (options->partition_key && !find_column(schema, "partition_key", options->partition_key, &plan->key_column, err))
         return false;
+    if (loader)
+        return plan_for_table(plan, options, loader, err);
     if (!plan_levels(plan, &options->partition_by, err) || !plan_encoder(plan, options, err) ||
         !plan_header(plan, options, err))
         return false;
@@ -183,6 +205,7 @@ void row_plan_free(struct row_plan *plan)
 {
     schema_release(plan->schema);
     encoder_free(plan->encoder);
+    hive_fit_free(plan->fit);
     buffer_free(&plan->folder);
     buffer_free(&plan->text);
     arena_free(&plan->arena);
@@ -190,9 +213,10 @@ void row_plan_free(struct row_plan *plan)
 }
 
 /* Leaves it in `plan->text`, which is empty for a null. */
-static bool column_text(struct row_plan *plan, const struct value *values, uint32_t column, struct error *err)
+static bool column_text(struct row_plan *plan, const struct schema *schema, const struct value *values, uint32_t column,
+                        struct error *err)
 {
-    const struct field *field = &plan->schema->tuple->fields[column];
+    const struct field *field = &schema->tuple->fields[column];
     plan->text.size = 0;
     return value_is_null(&values[column]) || value_to_text(field->type, &values[column], &plan->text, err) ||
            error_in_column(err, field->name);
@@ -202,8 +226,8 @@ static bool append_folder_value(struct row_plan *plan, const struct value *value
 {
     struct bytes text = buffer_bytes(&plan->text);
     if (value_is_null(value))
-        text = bytes_of(NULL_FOLDER_VALUE);
-    else if (!text.size || bytes_equal(text, bytes_of(NULL_FOLDER_VALUE)))
+        text = bytes_of(HIVE_NULL_PARTITION);
+    else if (!text.size || bytes_equal(text, bytes_of(HIVE_NULL_PARTITION)))
         return error_set(err, "partition_by: the folder for \"%s\" would be read as a null", buffer_text(&plan->text));
     else if (!utf8_is_valid(text))
         return error_set(err, "partition_by: the value is not UTF-8, as a folder's name must be");
@@ -216,32 +240,38 @@ static bool append_level(struct row_plan *plan, const struct folder_level *level
 {
     size_t start = plan->folder.size;
     buffer_append_text(&plan->folder, level->prefix);
-    if (!column_text(plan, values, level->column, err))
+    if (!column_text(plan, placed_schema(plan), values, level->column, err))
         return false;
     bool ok = append_folder_value(plan, &values[level->column], err);
     if (ok && plan->folder.size - start > NAME_MAX)
         ok = error_set(err, "partition_by: a folder's name holds at most %d bytes, and this one has %zu", NAME_MAX,
                        plan->folder.size - start);
     buffer_append_byte(&plan->folder, '/');
-    return ok || error_in_column(err, plan->schema->tuple->fields[level->column].name);
+    return ok || error_in_column(err, placed_schema(plan)->tuple->fields[level->column].name);
 }
 
-bool row_plan_place(struct row_plan *plan, const struct value *values, uint32_t *part, struct error *err)
+static bool choose_part(struct row_plan *plan, const struct value *values, uint32_t *part, struct error *err)
 {
-    plan->folder.size = 0;
-    for (size_t i = 0; i < plan->level_count; i++)
-        if (!append_level(plan, &plan->levels[i], values, err))
-            return false;
     if (plan->key_column < 0) {
         *part = plan->next_part++;
         if (plan->next_part == plan->layout.parts)
             plan->next_part = 0;
         return true;
     }
-    if (!column_text(plan, values, (uint32_t)plan->key_column, err))
+    if (!column_text(plan, plan->schema, values, (uint32_t)plan->key_column, err))
         return false;
     *part = (uint32_t)(XXH3_64bits(plan->text.data, plan->text.size) % plan->layout.parts);
     return true;
+}
+
+const struct value *row_plan_place(struct row_plan *plan, const struct value *values, uint32_t *part, struct error *err)
+{
+    const struct value *placed = plan->fit ? hive_fit_row(plan->fit, values, err) : values;
+    plan->folder.size = 0;
+    for (size_t i = 0; placed && i < plan->level_count; i++)
+        if (!append_level(plan, &plan->levels[i], placed, err))
+            return NULL;
+    return placed && choose_part(plan, values, part, err) ? placed : NULL;
 }
 
 bool row_plan_encode(struct row_plan *plan, const struct value *values, struct buffer *out, struct error *err)

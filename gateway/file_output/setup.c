@@ -31,7 +31,7 @@ void file_sink_own_files(const struct output_config *output, const struct job_co
 const char *state_folder_of(const struct job_config *job, const struct output_config *output, struct arena *arena)
 {
     const char *place =
-        arena_format(arena, "%s\n%s\n%s", output->name, output->type->name, file_output_target(output->options));
+        arena_format(arena, "%s\n%s\n%s", output->name, output->type->name, output->type->target(output->options));
     return arena_format(arena, "%s/" STATE_FOLDER_PREFIX "%016" PRIx64, job->state_dir, XXH64(place, strlen(place), 0));
 }
 
@@ -57,7 +57,7 @@ struct publisher publisher_for(const struct sink *sink, struct file_system *file
 bool file_sink_review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
 {
     struct row_plan plan = { 0 };
-    bool possible = row_plan_make(&plan, options, false, schema, err);
+    bool possible = row_plan_make(&plan, options, false, NULL, schema, err);
     if (possible)
         format_list_losses(plan.encoder->format, schema, losses);
     row_plan_free(&plan);

@@ -70,6 +70,11 @@ static bool is_remote(const struct staging_site *site)
     return file_system_is_remote(site->destination->files);
 }
 
+char *scratch_path(const struct staging_site *site, const json_t *record, size_t index)
+{
+    return path_in(site->scratch_folder, record, index);
+}
+
 char *staged_path(const struct staging_site *site, const json_t *record, size_t index)
 {
     struct file_plan plan;
@@ -82,8 +87,7 @@ char *staged_path(const struct staging_site *site, const json_t *record, size_t 
 static char *local_path(const struct staging *staging, size_t index)
 {
     const struct staging_site *site = staging->site;
-    return is_remote(site) ? path_in(site->scratch_folder, staging->record, index)
-                           : staged_path(site, staging->record, index);
+    return is_remote(site) ? scratch_path(site, staging->record, index) : staged_path(site, staging->record, index);
 }
 
 static struct bytes pack(struct staging *staging, struct bytes plain)
@@ -98,7 +102,7 @@ static struct bytes pack(struct staging *staging, struct bytes plain)
 static bool write_to(struct staging *staging, size_t index, struct bytes bytes, struct error *err)
 {
     struct staged_file *file = &staging->files[index];
-    if (staging->repeats && file->plan.action != ACTION_APPEND)
+    if (staging->repeats && file->plan.action != ACTION_APPEND && !is_remote(staging->site))
         return true;
     bool is_hidden = !is_remote(staging->site) && file->plan.action != ACTION_APPEND;
     if (is_hidden && !file->exists && !local_files.type->make_folder(&local_files, staging->site->hidden_folder, err))
@@ -140,15 +144,28 @@ static void gather(struct staging *staging, struct gathered_file *file, struct b
     staging->gathered += bytes.size;
 }
 
+/* A file in transit has a number in place of its partition's folder, which LOAD DATA could misread. */
+static char *name_file(const struct staging *staging, const struct gathered_file *file, int64_t number)
+{
+    const struct destination *destination = staging->site->destination;
+    char *start = destination->is_transit && file->folder.size ? xformat("%" PRIu32 "-", file->index + 1)
+                                                               : xstrdup(file->folder.data);
+    char *name = destination_file_name(destination, &staging->layout, number, start, file->part);
+    free(start);
+    return name;
+}
+
 static bool plan_and_record(struct staging *staging, const struct gathered_file *file, struct file_plan *plan,
                             struct error *err)
 {
     const struct destination *destination = staging->site->destination;
     int64_t number = json_integer_at(staging->previous, "number") + 1;
-    char *name = destination_file_name(destination, &staging->layout, number, file->folder.data, file->part);
+    char *name = name_file(staging, file, number);
     bool ok = destination_plan_file(destination, &staging->layout, &staging->history, name, plan, err);
     json_t *entry =
         allocated(json_pack("{s:o, s:s}", "name", json_of_text(name), "action", action_names[plan->action]));
+    if (staging->layout.table && file->folder.size)
+        json_object_set_new(entry, "partition", json_stringn(file->folder.data, file->folder.size - 1));
     if (plan->offset)
         json_object_set_new(entry, "offset", json_integer(plan->offset));
     if (plan->ends_line)
@@ -364,11 +381,13 @@ static bool complete_record(struct staging *staging, int64_t limit, struct error
     struct bytes header = layout->header.size && !layout->is_serial ? pack(staging, layout->header) : bytes_of("");
     json_object_set_new(record, "header", json_of_hex(header));
     json_object_set_new(record, "sizes", sizes_afterwards(staging, header.size));
+    if (layout->table)
+        json_object_set_new(record, "table", json_loads(layout->table, 0, NULL));
     if (!layout->replaces)
         return true;
     json_object_set_new(record, "removals", json_array());
-    return destination_find_data(staging->site->destination, layout, SIZE_MAX, json_object_get(record, "removals"),
-                                 err);
+    return staging->site->destination->is_transit || destination_find_data(staging->site->destination, layout, SIZE_MAX,
+                                                                           json_object_get(record, "removals"), err);
 }
 
 json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err)
@@ -381,11 +400,12 @@ json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err
     return ok ? json_incref(staging->record) : NULL;
 }
 
-bool staging_repeat_appends(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,
-                            struct error *err)
+bool staging_repeat(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,
+                    struct error *err)
 {
     struct staging *staging = NEW(struct staging);
     *staging = (struct staging){ site, cursor, .record = json_incref((json_t *)record), .repeats = true };
+    cursor->offset = json_integer_at(record, "start");
     int64_t limit = json_integer_at(record, "end");
     bool ok = read_layout(staging, limit, err) && take_all_frames(staging, limit, err);
     staging_free(staging);

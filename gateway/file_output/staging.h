@@ -23,13 +23,14 @@ MUST_CHECK bool staging_advance(struct staging *staging, int64_t limit, struct e
 /* Stages the rest of a bundle that ends by `limit`, and returns the record of its publication. */
 MUST_CHECK json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err);
 
-/* What is appended to a local file is staged with no sync. This makes it again, byte for byte, for a record whose
- * bundle is at the cursor. */
-MUST_CHECK bool staging_repeat_appends(const struct staging_site *site, const json_t *record,
-                                       struct spool_cursor *cursor, struct error *err);
+/* Makes a record's files again at their scratch_path, byte for byte: those that are appended to a local file, which are
+ * staged with no sync, or all that are remote. The cursor is moved to the record's bundle. */
+MUST_CHECK bool staging_repeat(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,
+                               struct error *err);
 
-/* Where one of a record's files is staged. The caller frees it. */
+/* Where one of a record's files is staged, and where it is made on this machine if not there. The caller frees it. */
 char *staged_path(const struct staging_site *site, const json_t *record, size_t index);
+char *scratch_path(const struct staging_site *site, const json_t *record, size_t index);
 
 /* What a record says of one of its files. */
 const char *recorded_file(const json_t *record, size_t index, struct file_plan *plan);

@@ -40,8 +40,9 @@ struct file_writer {
     char *key;
     struct rows rows; /* those of the write that are not encoded yet */
     const char *checkpoint;
-    bool is_sound;    /* opened, and nothing has failed since */
-    bool is_admitted; /* the destination has been checked for the first rows */
+    bool is_sound;          /* opened, and nothing has failed since */
+    bool is_admitted;       /* the destination has been checked for the first rows */
+    struct schema *studied; /* for whose rows the table has been looked at since opening; or NULL */
     bool is_in_commit;
     bool is_due;            /* roll_interval has passed */
     bool step_is_under_way; /* only its tasks remain */
@@ -63,6 +64,8 @@ struct file_writer {
         char *key;
         struct layout layout;
         struct buffer checkpoint;
+        struct schema *schema;
+        json_t *table; /* as it would be generated for that schema */
         int64_t sealed, written;
     } asked;
 };
@@ -234,12 +237,20 @@ static bool use_schema(struct file_writer *writer, struct schema *schema)
     return ok;
 }
 
+static void replace_schema(struct schema **field, struct schema *schema)
+{
+    schema_retain(schema);
+    schema_release(*field);
+    *field = schema;
+}
+
 static void step_open(struct file_writer *writer)
 {
     if (!is_idle(writer))
         return;
     writer->step_is_under_way = true;
     bundler_restart(&writer->bundler, &(struct spool_state){ 0 });
+    replace_schema(&writer->studied, NULL);
     if (!use_schema(writer, NULL))
         return;
     free(writer->asked.key);
@@ -260,6 +271,39 @@ static void after_admitting(struct file_writer *writer)
     writer->is_admitted = true;
 }
 
+static bool study_table(struct file_writer *writer, struct error *err)
+{
+    const struct publisher *publisher = &writer->store.publisher;
+    bool ok = hive_loader_study(publisher->loader, writer->asked.table, publisher->destination.folder, err);
+    hive_loader_hang_up(publisher->loader);
+    return ok;
+}
+
+static void after_studying(struct file_writer *writer)
+{
+    replace_schema(&writer->studied, writer->asked.schema);
+}
+
+/* Whether rows of the schema can be planned for. If their table must be looked at first, that is begun. */
+static bool knows_table(struct file_writer *writer, struct schema *schema)
+{
+    if (!writer->bundler.loader || !schema || schema == writer->bundler.plan.schema ||
+        (writer->studied && schema_equal(schema, writer->studied)))
+        return true;
+    if (writer->publishing.work)
+        return false;
+    const struct file_output_options *options = options_of(writer);
+    struct error err;
+    replace_schema(&writer->asked.schema, schema);
+    json_decref(writer->asked.table);
+    writer->asked.table = hive_definition_for(schema, &options->partition_by, options->separator, &err);
+    if (writer->asked.table)
+        start_task(&writer->publishing, study_table, after_studying);
+    else
+        fail(writer, &err);
+    return false;
+}
+
 /* An input that is read anew by each run is always at its beginning, also when only the finish is left to do. */
 static bool starts_replacing(const struct file_writer *writer)
 {
@@ -270,7 +314,7 @@ static bool starts_replacing(const struct file_writer *writer)
 /* Whether the step may add to a commit. Before the first, the destination is checked. */
 static bool enter_commit(struct file_writer *writer, struct schema *schema)
 {
-    if ((!writer->is_admitted && !is_idle(writer)) || !use_schema(writer, schema))
+    if ((!writer->is_admitted && !is_idle(writer)) || !knows_table(writer, schema) || !use_schema(writer, schema))
         return false;
     if (!writer->is_admitted) {
         writer->asked.layout = writer->bundler.plan.layout;
@@ -356,7 +400,11 @@ static void free_writer(struct file_writer *writer)
     struct file_system *files = writer->store.publisher.destination.files;
     store_free(&writer->store);
     file_system_free(files);
+    hive_loader_free(writer->bundler.loader);
     bundler_free(&writer->bundler);
+    schema_release(writer->studied);
+    schema_release(writer->asked.schema);
+    json_decref(writer->asked.table);
     timer_free(writer->roll_timer);
     timer_free(writer->close_timer);
     buffer_free(&writer->spooled.frames);
@@ -480,16 +528,20 @@ void file_sink_destroy(struct sink *sink)
     take_step(writer, STEP_CLOSE);
 }
 
-void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder)
+void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder,
+                      struct hive_loader *loader)
 {
     struct file_writer *writer = CONTAINER_OF(sink, struct file_sink, base)->writer = NEW(struct file_writer);
     writer->sink = sink;
     writer->subject = arena_copy(&writer->settings, bytes_of(sink->subject));
-    writer->bundler = (struct bundler){ sink->options, file_system_is_remote(files) };
+    writer->bundler = (struct bundler){ sink->options, file_system_is_remote(files), loader };
     writer->roll_timer = timer_new(on_roll_time, writer);
     writer->close_timer = timer_new(on_slow_close, writer);
     writer->spooling.writer = writer->publishing.writer = writer;
     writer->store.publisher = publisher_for(sink, files, &writer->settings);
+    writer->store.publisher.subject = writer->subject;
+    writer->store.publisher.loader = loader;
+    writer->store.publisher.destination.is_transit = loader && hive_loader_moves_files(loader);
     if (record_folder)
         writer->store.publisher.record_folder = arena_copy(&writer->settings, bytes_of(record_folder));
     store_init(&writer->store);

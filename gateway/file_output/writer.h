@@ -7,14 +7,17 @@
 
 #include "gateway/file_output/options.h"
 #include "gateway/file_output/setup.h"
+#include "gateway/hive/loader.h"
 
 struct file_sink {
     struct sink base;
     struct file_writer *writer; /* outlives the sink, to publish what is committed */
 };
 
-/* The writer frees `files`. `record_folder` is for a remote file system, and else NULL. */
-void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder);
+/* The writer frees `files`, and `loader`, which may be NULL. `record_folder` is for a remote file system, and else
+ * NULL. */
+void file_sink_create(struct sink *sink, struct file_system *files, const char *record_folder,
+                      struct hive_loader *loader);
 
 void file_sink_destroy(struct sink *sink);
 void file_sink_open(struct sink *sink, const char *key);
@@ -23,7 +26,6 @@ void file_sink_commit(struct sink *sink, const char *checkpoint);
 void file_sink_finish(struct sink *sink);
 
 /* The members of a sink_type that are the same for every file system. */
-#define FILE_SINK_STEPS                                                                                         \
-    .target = file_output_target, .review = file_sink_review, .size = sizeof(struct file_sink),                 \
-    .destroy = file_sink_destroy, .open = file_sink_open, .write = file_sink_write, .commit = file_sink_commit, \
-    .finish = file_sink_finish
+#define FILE_SINK_STEPS                                                                                               \
+    .size = sizeof(struct file_sink), .destroy = file_sink_destroy, .open = file_sink_open, .write = file_sink_write, \
+    .commit = file_sink_commit, .finish = file_sink_finish

@@ -1,8 +1,6 @@
 #include "gateway/http/caller.h"
 
-#include <semaphore.h>
-
-#include "gateway/core/loop.h"
+#include "gateway/core/errand.h"
 
 struct http_caller {
     struct http_client *client;
@@ -11,8 +9,7 @@ struct http_caller {
     struct arena settings;
     bool client_is_stale;
 
-    struct event *asked;
-    sem_t answered;
+    struct errand errand;
     const struct http_request *request;
     struct http_answer *answer;
     struct error *err;
@@ -28,10 +25,10 @@ static void on_reply(void *context, const struct http_reply *reply, const struct
     } else {
         *caller->err = *err;
     }
-    sem_post(&caller->answered);
+    errand_finish(&caller->errand);
 }
 
-static void on_asked(evutil_socket_t unused, short events, void *context)
+static void on_asked(void *context)
 {
     struct http_caller *caller = context;
     if (caller->client_is_stale) {
@@ -42,33 +39,19 @@ static void on_asked(evutil_socket_t unused, short events, void *context)
     http_send(caller->client, caller->request, on_reply, caller);
 }
 
-static void keep_texts(struct tls_options *tls, struct arena *arena)
-{
-    const char **texts[] = { &tls->ca_file,     &tls->ca_password, &tls->certificate,      &tls->key,
-                             &tls->password,    &tls->server_name, &tls->material.trusted, &tls->material.certificate,
-                             &tls->material.key };
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (*texts[i])
-            *texts[i] = arena_copy(arena, bytes_of(*texts[i]));
-}
-
 struct http_caller *http_caller_new(const struct tls_options *tls, const char *trust_option)
 {
     struct http_caller *caller = NEW(struct http_caller);
     *caller = (struct http_caller){ .trust_option = trust_option, .client_is_stale = true };
     if (tls)
         caller->tls = *tls;
-    keep_texts(&caller->tls, &caller->settings);
-    caller->asked = allocated(event_new(loop_base(), -1, 0, on_asked, caller));
-    sem_init(&caller->answered, 0, 0);
+    tls_options_keep(&caller->tls, &caller->settings);
     return caller;
 }
 
 void http_caller_free(struct http_caller *caller)
 {
     http_client_free(caller->client);
-    event_free(caller->asked);
-    sem_destroy(&caller->answered);
     arena_free(&caller->settings);
     free(caller);
 }
@@ -88,7 +71,7 @@ static void reread_tls_files(struct http_caller *caller)
     if (fresh.enabled && tls_options_read_files(&fresh, &scratch, &culprit, &ignored) &&
         (differ(fresh.material.trusted, old->trusted) || differ(fresh.material.certificate, old->certificate))) {
         struct arena settings = { 0 };
-        keep_texts(&fresh, &settings);
+        tls_options_keep(&fresh, &settings);
         arena_free(&caller->settings);
         caller->settings = settings;
         caller->tls = fresh;
@@ -104,9 +87,7 @@ bool http_call_and_wait(struct http_caller *caller, const struct http_request *r
     caller->request = request;
     caller->answer = answer;
     caller->err = err;
-    event_active(caller->asked, 0, 0);
-    while (sem_wait(&caller->answered) != 0)
-        continue;
+    errand_run(&caller->errand, on_asked, caller);
     if (answer->status)
         return true;
     reread_tls_files(caller);

@@ -42,3 +42,13 @@ bool tls_options_load(struct tls_options *options, const struct section *section
     return !options->enabled || tls_options_read_files(options, arena, &culprit, err) ||
            section_error(section, arena_format(arena, "%s.%s", key, culprit), err, "%s", err->text);
 }
+
+void tls_options_keep(struct tls_options *tls, struct arena *arena)
+{
+    const char **texts[] = { &tls->ca_file,     &tls->ca_password, &tls->certificate,      &tls->key,
+                             &tls->password,    &tls->server_name, &tls->material.trusted, &tls->material.certificate,
+                             &tls->material.key };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i])
+            *texts[i] = arena_copy(arena, bytes_of(*texts[i]));
+}

@@ -32,3 +32,6 @@ MUST_CHECK bool tls_options_load(struct tls_options *options, const struct secti
 /* The same outside a configuration. On failure `*culprit` is the member at fault. */
 MUST_CHECK bool tls_options_read_files(struct tls_options *options, struct arena *arena, const char **culprit,
                                        struct error *err);
+
+/* Moves the texts into `arena`, for a copy that outlives the configuration. */
+void tls_options_keep(struct tls_options *tls, struct arena *arena);

@@ -26,3 +26,14 @@ def _project(name: str, artifacts: tuple[str, ...]) -> str:
     needs = "".join(f"<dependency>{coordinates(*artifact.split(':'))}</dependency>" for artifact in artifacts)
     own = coordinates("wavegate", name, 1)
     return f"<project><modelVersion>4.0.0</modelVersion>{own}<dependencies>{needs}</dependencies></project>"
+
+
+def python_package(name: str, version: str) -> Path:
+    """The folder of a package from PyPI, without those that it depends on."""
+    folder = CACHE / f"{name}-{version}"
+    with locked(folder):
+        if not (folder / "complete").exists():
+            print(f"Fetching {name} into {folder}", file=sys.stderr, flush=True)
+            run(sys.executable, "-m", "pip", "install", "--upgrade", "--no-deps", "-t", folder, f"{name}=={version}")
+            (folder / "complete").touch()
+    return folder / name

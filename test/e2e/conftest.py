@@ -24,12 +24,14 @@ import pytest
 from services import processes
 from services.databases import MariaDb, Postgres
 from services.hdfs import Hdfs
+from services.hive import Hive
 from services.kafka import Broker
 from support.certificates import Certificates
 from support.crash import tally
 from support.databases import MariaDbDatabase, PostgresDatabase, SqliteDatabase
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
+from support.hive import HiveProxy, HiveTable
 from support.kafka import Kafka
 from support.loads import Load
 from support.places import HdfsPlace, LocalPlace
@@ -84,8 +86,8 @@ def certificates():
 
 
 @pytest.fixture
-def closing():
-    """closing(thing) returns the thing, and closes it after the test."""
+def closing(tmp_path):
+    """closing(thing) returns the thing, and closes it after the test, before `tmp_path` is removed."""
     with contextlib.ExitStack() as stack:
         yield lambda thing: stack.enter_context(contextlib.closing(thing))
 
@@ -247,3 +249,15 @@ def private_postgres():
 def new_hdfs_proxy(hdfs, closing):
     """Makes a WebHdfsProxy to the shared HDFS: hdfs.options(path, url=proxy.address)."""
     return lambda: closing(WebHdfsProxy(hdfs.address))
+
+
+@pytest.fixture
+def hive(hdfs, closing):
+    """A table to be, on the server that all tests share. WAVEGATE_TEST_HIVE may be the `address` of a running one."""
+    return closing(HiveTable(shared_server("hive", lambda home: Hive(home, hdfs.address)), hdfs))
+
+
+@pytest.fixture
+def hive_proxy(hive, closing):
+    """hive.options(url=hive.url("nosasl", hive_proxy.address))"""
+    return closing(HiveProxy(hive.address("nosasl")))

@@ -9,6 +9,7 @@ import pytest
 from services.processes import run
 from support.crash.checker import Checker
 from support.crash.files import HdfsFiles, MergedFiles
+from support.crash.hive import HiveOutput
 from support.crash.kafka import KafkaOutput, KafkaSource, broker_restart
 from support.crash.local import FileSource, LiveFileOutput
 from support.crash.settings import ROUNDS, SEED
@@ -98,6 +99,12 @@ def test_streams_to_a_growing_file_and_merged_files_survives(survive, gateway, t
 
 def test_kafka_to_hdfs_beside_kafka_survives(survive, gateway, kafka, behind_proxy, hdfs, new_hdfs_proxy):
     outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "hdfs": HdfsFiles(hdfs, new_hdfs_proxy())}
+
+    survive(gateway, KafkaSource(*behind_proxy(kafka)), outputs)
+
+
+def test_kafka_to_hive_beside_kafka_survives(survive, gateway, kafka, behind_proxy, hive, hive_proxy):
+    outputs = {"topic": KafkaOutput(*behind_proxy(kafka)), "hive": HiveOutput(hive, hive_proxy)}
 
     survive(gateway, KafkaSource(*behind_proxy(kafka)), outputs)
 

@@ -109,16 +109,20 @@ class HdfsPlace(Place):
         return run("curl", "--silent", "--location", "--request", method, *flags, self.url(path, operation), **options)
 
     def all_names(self) -> list[str]:
-        return self._names_below("")
+        return self.names_in(self.path(""))
 
-    def _names_below(self, folder: str) -> list[str]:
-        reply = json.loads(self.curl("GET", self.path(folder), "LISTSTATUS"))
+    def names_in(self, folder: str) -> list[str]:
+        """Of the files at any depth in a folder, whose absolute path ends with a slash."""
+        reply = json.loads(self.curl("GET", folder, "LISTSTATUS"))
         if reply.get("RemoteException", {}).get("exception") == "FileNotFoundException":
             return []
         names: list[str] = []
         for entry in reply["FileStatuses"]["FileStatus"]:
-            name = folder + entry["pathSuffix"]
-            names += self._names_below(f"{name}/") if entry["type"] == "DIRECTORY" else [name]
+            name = entry["pathSuffix"]
+            if entry["type"] == "DIRECTORY":
+                names += [f"{name}/{inner}" for inner in self.names_in(f"{folder}{name}/")]
+            else:
+                names.append(name)
         return names
 
     def read(self, name: str) -> bytes:

@@ -134,28 +134,9 @@ class Proxy(ABC):
     @abstractmethod
     def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None: ...
 
-    @abstractmethod
-    def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None: ...
-
-
-class SqlProxy(Proxy):
-    """For PostgreSQL or MariaDB, without TLS. The only request that it knows is a COMMIT, as Request.END_TXN."""
-
-    COMMIT = re.compile(rb"[\0\x03]COMMIT(\0|$)", re.IGNORECASE)
-
-    def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None:
-        with _closing(client, broker):
-            while data := client.recv(1 << 16):
-                fault = self._count(Request.END_TXN) if len(data) < 100 and self.COMMIT.search(data) else None
-                awaited[b""] = (Request.END_TXN, fault)
-                if fault and fault.kind == "stall_before":
-                    self.stall()
-                    fault.struck = True
-                self._flowing.wait()
-                broker.sendall(data)
-
     def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None:
-        with _closing(client, broker):
+        """This suits a protocol with one request at a time, whose fault is awaited under an empty key."""
+        with closing_both(client, broker):
             while data := broker.recv(1 << 16):
                 _, fault = awaited.pop(b"", (0, None))
                 if fault and fault.kind == "drop_reply":
@@ -165,11 +146,28 @@ class SqlProxy(Proxy):
                 client.sendall(data)
 
 
+class SqlProxy(Proxy):
+    """For PostgreSQL or MariaDB, without TLS. The only request that it knows is a COMMIT, as Request.END_TXN."""
+
+    COMMIT = re.compile(rb"[\0\x03]COMMIT(\0|$)", re.IGNORECASE)
+
+    def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None:
+        with closing_both(client, broker):
+            while data := client.recv(1 << 16):
+                fault = self._count(Request.END_TXN) if len(data) < 100 and self.COMMIT.search(data) else None
+                awaited[b""] = (Request.END_TXN, fault)
+                if fault and fault.kind == "stall_before":
+                    self.stall()
+                    fault.struck = True
+                self._flowing.wait()
+                broker.sendall(data)
+
+
 class KafkaProxy(Proxy):
     """Advertises itself as the broker, so clients that start at `address` stay on it."""
 
     def _forward_requests(self, client: socket.socket, broker: socket.socket, awaited: Awaited) -> None:
-        with _closing(client, broker):
+        with closing_both(client, broker):
             while True:
                 frame = _receive_frame(client)
                 request = int.from_bytes(frame[4:6])
@@ -182,7 +180,7 @@ class KafkaProxy(Proxy):
                 broker.sendall(frame)
 
     def _forward_replies(self, broker: socket.socket, client: socket.socket, awaited: Awaited) -> None:
-        with _closing(client, broker):
+        with closing_both(client, broker):
             while True:
                 frame = _receive_frame(broker)
                 request, fault = awaited.pop(frame[4:8])
@@ -210,7 +208,7 @@ def _receive_frame(peer: socket.socket) -> bytes:
 
 
 @contextlib.contextmanager
-def _closing(*sides: socket.socket) -> Iterator[None]:
+def closing_both(*sides: socket.socket) -> Iterator[None]:
     try:
         yield
     finally:
