@@ -59,7 +59,6 @@ static void use_source(struct job *job)
     }
     if (job->config->source.type->start_intake)
         job->config->source.type->start_intake(job->source);
-    struct error err;
     if (!check_earlier_outputs(job, &err)) {
         job_fail(job, &err);
         return;
