@@ -5,7 +5,10 @@ LIBRARIES := libsystemd libpq sqlite3 odbc libevent libevent_pthreads rdkafka ja
 LIBRARIES += krb5 krb5-gssapi
 
 CFLAGS ?= -O2 -g
-ifdef SANITIZE
+ifeq ($(SANITIZE),thread)
+BUILD  := build/threads
+CFLAGS := -O1 -g -fsanitize=thread
+else ifdef SANITIZE
 BUILD  := build/sanitize
 CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 else ifdef FUZZ
@@ -49,7 +52,7 @@ UNITS  ?= $(PREFIX)/lib/systemd/system
 MANUAL  = $(wildcard *.md) $(shell find docs conf \( -name wavegate-state -o -name out \) -prune -o -type f -print)
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 
-.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash fuzz sql-memory soak lint tidy format clean
+.PHONY: all install deb bench docs demo test test-librdkafka unit e2e crash fuzz sql-memory soak loop-delay lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/wavegate
@@ -64,8 +67,11 @@ $(BUILD)/broken/%/wavegate: $(call objects,$(BUILD)/broken/%.c $(MAIN)) $(BUILD)
 $(BUILD)/parse_with_jansson: $(call objects,test/bench/peers/parse_with_jansson.c)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -ljansson
 
-build/unreliable.so: test/disk/unreliable.c
+build/%.so: test/preload/%.c
 	$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -shared -fPIC -o $@ $<
+
+build/test_blocking_for_races: test/unit/test_blocking.c gateway/core/blocking.c gateway/core/loop.c codec/base/memory.c
+	$(CC) $(LANGUAGE) $(WARNINGS) -O1 -g -fsanitize=thread -o $@ $^ $(shell pkg-config --libs libevent_pthreads) -lcmocka
 
 $(BUILD)/libwavegate.a: $(call objects,$(SOURCES))
 	@rm -f $@
@@ -121,10 +127,10 @@ test:
 	@$(MAKE) --no-print-directory -j$(CORES) all $(UNIT_TESTS) $(BUILD)/replay
 	@$(MAKE) --no-print-directory unit e2e
 
-unit: $(UNIT_TESTS) $(BUILD)/replay
+unit: $(UNIT_TESTS) $(if $(SANITIZE),,build/test_blocking_for_races) $(BUILD)/replay
 	@for test in $^; do $$test || exit 1; done
 
-e2e: all build/unreliable.so
+e2e: all build/unreliable_disk.so
 	$(PYTEST) --numprocesses $(WORKERS) --dist worksteal $(TESTS)
 
 # The Kafka tests once more, with the librdkafka from Confluent's Python package in place of Debian's.
@@ -133,7 +139,7 @@ test-librdkafka:
 
 crash:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory -j$(CORES) all build/unreliable.so
+	@$(MAKE) --no-print-directory -j$(CORES) all build/unreliable_disk.so
 	CRASH_ROUNDS=$(ROUNDS) CRASH_SEED=$(SEED) $(PYTEST) --numprocesses $(WORKERS) --dist worksteal --timeout 0 -m "" \
 	    $(addprefix test/e2e/test_,crash.py combined_faults.py disk_faults.py kafka_shared.py)
 
@@ -151,6 +157,9 @@ soak:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory -j$(CORES) all
 	SOAK_MINUTES=$(MINUTES) $(PYTEST) --timeout 0 -m long --capture no test/e2e/test_soak.py
+
+loop-delay: all build/loop_delay.so
+	$(PYTEST) -m long --capture no test/e2e/test_loop_delay.py
 
 # A part of it, for example: make bench BENCH="streams-to-kafka/trades --rows 100000"
 bench:

@@ -10,6 +10,9 @@ void record_adopt_source(struct job *job)
     json_t *record = job->ledger.record;
     json_t *identity = json_of_text(job->identity);
     if (!json_equal(record_get(job, "source"), identity)) {
+        if (json_integer_at(record_get(job, "committed"), "rows") && !job->config->replay)
+            log_warning(job->subject, "the source was %s and is now %s, so the positions in the old one do not apply",
+                        json_text_at(record, "source"), job->identity);
         json_t *version = json_incref(record_get(job, "version"));
         json_object_clear(record);
         json_object_set_new(record, "version", version);

@@ -245,3 +245,12 @@ def test_a_reject_that_outlasts_its_row_withholds_no_other(gateway, tcp_sink):
     sender.finish()
     assert gateway.wait() == 0
     assert rows_in(gateway.folder / "out") == numbered(1, 2)
+
+
+def test_a_journal_that_is_removed_as_a_whole_is_not_replaced_in_silence(gateway, backlog):
+    job = backlog()
+    job.finish()
+    shutil.rmtree(job.folder)
+
+    gateway.start()
+    gateway.wait_for_log(r"the source was journal \w+ and is now journal")

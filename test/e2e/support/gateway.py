@@ -15,7 +15,7 @@ from support.waiting import PATIENCE, wait_until
 
 ROOT = Path(__file__).resolve().parents[3]
 SANITIZED = bool(os.environ.get("SANITIZE"))
-BUILD = ROOT / ("build/sanitize" if SANITIZED else "build")
+BUILD = ROOT / {"": "build", "thread": "build/threads"}.get(os.environ.get("SANITIZE", ""), "build/sanitize")
 JOB = "main"
 CURRENT_LIBRDKAFKA = os.environ.get("LIBRDKAFKA") == "current"
 

@@ -1,4 +1,4 @@
-"""An unreliable disk under a gateway's state and files. test/disk/unreliable.c is its other half."""
+"""An unreliable disk under a gateway's state and files. test/preload/unreliable_disk.c is its other half."""
 
 import contextlib
 import enum
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support.gateway import ROOT, Gateway
 
-LIBRARY = ROOT / "build/unreliable.so"
+LIBRARY = ROOT / "build/unreliable_disk.so"
 ORDERS = struct.Struct("qqq")
 WAITS_FROM = struct.Struct("q")
 FOLDER = 0
