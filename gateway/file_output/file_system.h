@@ -50,6 +50,11 @@ struct file_system_type {
     /* Only for a remote file system. Adds a local file to `path`, which has `offset` bytes or is new. */
     bool (*upload)(struct file_system *files, const char *local, const char *path, int64_t offset, struct error *err);
 
+    /* As `upload`, for pieces that are not empty. They may still be on their way until `end_stream`, which checks that
+     * the file has `size` bytes. Any other call before that gives the file up. */
+    bool (*stream)(struct file_system *files, const char *path, int64_t offset, struct bytes piece, struct error *err);
+    bool (*end_stream)(struct file_system *files, const char *path, int64_t size, struct error *err);
+
     /* These two use up the staged file, and do nothing if it is gone, so they can be repeated. */
     bool (*move)(struct file_system *files, const char *staged, const char *target, bool replaces, struct error *err);
     bool (*append)(struct file_system *files, const struct file_addition *addition, struct error *err);

@@ -99,11 +99,34 @@ static struct bytes pack(struct staging *staging, struct bytes plain)
     return buffer_bytes(&staging->packed);
 }
 
+/* A bundle's only file goes straight to a remote file system. Several would need a connection each. */
+static bool streams(const struct staging *staging)
+{
+    const struct layout *layout = &staging->layout;
+    return is_remote(staging->site) && !staging->repeats && !layout->has_folders && layout_file_count(layout) == 1;
+}
+
+/* No bytes end the stream. */
+static bool stream(struct staging *staging, struct bytes bytes, struct error *err)
+{
+    struct file_system *files = staging->site->destination->files;
+    struct staged_file *file = &staging->files[0];
+    char *path = staged_path(staging->site, staging->record, 0);
+    bool ok = bytes.size ? files->type->stream(files, path, file->size, bytes, err)
+                         : files->type->end_stream(files, path, file->size, err);
+    free(path);
+    file->exists = true;
+    file->uploaded = file->size += (int64_t)bytes.size;
+    return ok;
+}
+
 static bool write_to(struct staging *staging, size_t index, struct bytes bytes, struct error *err)
 {
     struct staged_file *file = &staging->files[index];
     if (staging->repeats && file->plan.action != ACTION_APPEND && !is_remote(staging->site))
         return true;
+    if (bytes.size && streams(staging))
+        return stream(staging, bytes, err);
     bool is_hidden = !is_remote(staging->site) && file->plan.action != ACTION_APPEND;
     if (is_hidden && !file->exists && !local_files.type->make_folder(&local_files, staging->site->hidden_folder, err))
         return false;
@@ -314,6 +337,8 @@ static bool make_durable(struct staging *staging, size_t index, struct error *er
     const struct staged_file *file = &staging->files[index];
     if (!file->exists && file->plan.action != ACTION_APPEND && !write_empty(staging, index, err))
         return false;
+    if (file->size && streams(staging))
+        return stream(staging, bytes_of(""), err);
     if (is_remote(staging->site))
         return !file->exists || (file->size && file->size == file->uploaded) || upload(staging, index, err);
     if (file->plan.action == ACTION_APPEND)

@@ -14,6 +14,7 @@ struct hdfs_files {
     struct file_system base;
     struct hdfs_session *session;
     struct hdfs_result result; /* of the last operation */
+    bool is_streaming;         /* which that began */
 };
 
 static struct hdfs_files *hdfs_of(struct file_system *files)
@@ -25,6 +26,7 @@ static struct hdfs_files *hdfs_of(struct file_system *files)
 static bool perform(struct file_system *files, const char *action, struct hdfs_operation operation, struct error *err)
 {
     struct hdfs_files *hdfs = hdfs_of(files);
+    hdfs->is_streaming = false;
     return hdfs_perform(hdfs->session, &operation, &hdfs->result, err) ||
            error_wrap(err, "cannot %s %s", action, operation.path);
 }
@@ -128,17 +130,49 @@ static bool remove_path(struct file_system *files, const char *path, struct erro
     return perform(files, "remove", (struct hdfs_operation){ "DELETE", "DELETE", path, "&recursive=true" }, err);
 }
 
-/* An upload that is cut short stays as an ordinary file, so only its length shows that it is whole. */
-static bool send_data(struct file_system *files, const char *path, int64_t offset, const struct http_request *data,
-                      struct error *err)
+static bool write_data(struct file_system *files, const char *path, int64_t offset, const struct http_request *data,
+                       struct error *err)
 {
     struct hdfs_operation create = { "PUT", "CREATE", path, "&overwrite=false", data };
     struct hdfs_operation append = { "POST", "APPEND", path, NULL, data };
-    int64_t expected = offset + (int64_t)(data->file.size + data->body.size);
+    return perform(files, "write", offset ? append : create, err);
+}
+
+/* An upload that is cut short stays as an ordinary file, so only its length shows that it is whole. */
+static bool check_length(struct file_system *files, const char *path, int64_t expected, struct error *err)
+{
     struct file_status status;
-    return perform(files, "write", offset ? append : create, err) && get_status(files, path, &status, err) &&
+    return get_status(files, path, &status, err) &&
            ((status.kind == FILE_REGULAR && status.size == expected) ||
             error_transient(err, "%s has %" PRId64 " of the %" PRId64 " bytes sent", path, status.size, expected));
+}
+
+static bool send_data(struct file_system *files, const char *path, int64_t offset, const struct http_request *data,
+                      struct error *err)
+{
+    return write_data(files, path, offset, data, err) &&
+           check_length(files, path, offset + (int64_t)(data->file.size + data->body.size), err);
+}
+
+static bool end_stream(struct file_system *files, const char *path, int64_t size, struct error *err)
+{
+    struct hdfs_files *hdfs = hdfs_of(files);
+    bool ok = !hdfs->is_streaming || hdfs_end_stream(hdfs->session, err) || error_wrap(err, "cannot write %s", path);
+    hdfs->is_streaming = false;
+    return ok && check_length(files, path, size, err);
+}
+
+/* One request takes the pieces for as long as they keep coming, since each can take 400 ms to close. */
+static bool stream(struct file_system *files, const char *path, int64_t offset, struct bytes piece, struct error *err)
+{
+    struct hdfs_files *hdfs = hdfs_of(files);
+    if (offset && hdfs->is_streaming && hdfs_stream(hdfs->session, piece))
+        return true;
+    if ((offset && !end_stream(files, path, offset, err)) ||
+        !write_data(files, path, offset, &(struct http_request){ .is_streamed = true }, err))
+        return false;
+    hdfs->is_streaming = true;
+    return hdfs_stream(hdfs->session, piece) || end_stream(files, path, offset + (int64_t)piece.size, err);
 }
 
 static bool upload(struct file_system *files, const char *local, const char *path, int64_t offset, struct error *err)
@@ -260,6 +294,8 @@ static const struct file_system_type hdfs_type = {
     .write = write_whole,
     .make_folder = make_folder,
     .upload = upload,
+    .stream = stream,
+    .end_stream = end_stream,
     .move = move_file,
     .append = append_file,
     .remove = remove_path,

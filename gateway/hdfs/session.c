@@ -124,6 +124,13 @@ static bool explain_failure(struct hdfs_session *session, struct error *err)
     return false;
 }
 
+static bool read_answer(struct hdfs_session *session, struct error *err)
+{
+    session->json = json_loadb(buffer_bytes(&session->answer.body).data, session->answer.body.size, 0, NULL);
+    bool is_good = session->answer.status / 100 == 2 || session->answer.status == HTTP_REDIRECT;
+    return is_good || explain_failure(session, err);
+}
+
 /* The ticket goes only to the NameNode itself. A DataNode finds a token in the URL that the NameNode gave. */
 static bool send_request(struct hdfs_session *session, const struct name_node *node, struct http_request request,
                          struct error *err)
@@ -139,13 +146,12 @@ static bool send_request(struct hdfs_session *session, const struct name_node *n
         headers[2] = buffer_text(&authorization);
     }
     request.headers = headers;
-    ok = ok && http_call_and_wait(session->caller, &request, &session->answer, err);
+    if (ok && request.is_streamed)
+        http_begin_stream(session->caller, &request);
+    else if (ok)
+        ok = http_call_and_wait(session->caller, &request, &session->answer, err) && read_answer(session, err);
     buffer_free(&authorization);
-    if (!ok)
-        return false;
-    session->json = json_loadb(buffer_bytes(&session->answer.body).data, session->answer.body.size, 0, NULL);
-    bool is_good = session->answer.status / 100 == 2 || session->answer.status == HTTP_REDIRECT;
-    return is_good || explain_failure(session, err);
+    return ok;
 }
 
 static bool ask(struct hdfs_session *session, const struct name_node *node, const struct hdfs_operation *operation,
@@ -197,6 +203,13 @@ static bool ask_the_active(struct hdfs_session *session, const struct hdfs_opera
     return ok;
 }
 
+static bool conclude_transfer(struct hdfs_session *session, bool ok, bool writes, struct error *err)
+{
+    ok = ok && (session->answer.status != HTTP_REDIRECT || error_transient(err, "it sent us on once more"));
+    session->has_written |= ok && writes;
+    return ok || error_wrap(err, "a DataNode");
+}
+
 static bool transfer(struct hdfs_session *session, const struct hdfs_operation *operation, struct error *err)
 {
     const struct name_node *node = &session->nodes[session->active];
@@ -210,11 +223,9 @@ static bool transfer(struct hdfs_session *session, const struct hdfs_operation *
     struct http_request request = *operation->transfer;
     request.method = operation->method;
     request.url = url;
-    bool ok = send_request(session, node, request, err) &&
-              (session->answer.status != HTTP_REDIRECT || error_transient(err, "it sent us on once more"));
+    bool ok = send_request(session, node, request, err);
     free(url);
-    session->has_written |= ok && strcmp(operation->method, "GET") != 0;
-    return ok || error_wrap(err, "a DataNode");
+    return (ok && request.is_streamed) || conclude_transfer(session, ok, strcmp(operation->method, "GET") != 0, err);
 }
 
 bool hdfs_perform(struct hdfs_session *session, const struct hdfs_operation *operation, struct hdfs_result *result,
@@ -223,4 +234,15 @@ bool hdfs_perform(struct hdfs_session *session, const struct hdfs_operation *ope
     bool ok = ask_the_active(session, operation, err) && (!operation->transfer || transfer(session, operation, err));
     *result = (struct hdfs_result){ buffer_bytes(&session->answer.body), session->json, exception_name(session) };
     return ok;
+}
+
+bool hdfs_stream(struct hdfs_session *session, struct bytes piece)
+{
+    return http_stream(session->caller, piece);
+}
+
+bool hdfs_end_stream(struct hdfs_session *session, struct error *err)
+{
+    bool ok = http_end_stream(session->caller, &session->answer, err) && read_answer(session, err);
+    return conclude_transfer(session, ok, true, err);
 }

@@ -32,5 +32,9 @@ void hdfs_session_free(struct hdfs_session *session);
 MUST_CHECK bool hdfs_perform(struct hdfs_session *session, const struct hdfs_operation *operation,
                              struct hdfs_result *result, struct error *err);
 
+/* These follow an operation whose transfer is streamed, as http_stream and http_end_stream. */
+MUST_CHECK bool hdfs_stream(struct hdfs_session *session, struct bytes piece);
+MUST_CHECK bool hdfs_end_stream(struct hdfs_session *session, struct error *err);
+
 /* Appends a path to a URL. */
 void hdfs_escape_path(const char *path, struct buffer *url);

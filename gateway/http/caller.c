@@ -1,6 +1,9 @@
 #include "gateway/http/caller.h"
 
 #include "gateway/core/errand.h"
+#include "gateway/core/loop.h"
+
+static const int64_t longest_silence = SECOND;
 
 struct http_caller {
     struct http_client *client;
@@ -9,40 +12,103 @@ struct http_caller {
     struct arena settings;
     bool client_is_stale;
 
+    /* What the thread hands over, and gets back. */
     struct errand errand;
     const struct http_request *request;
-    struct http_answer *answer;
-    struct error *err;
+    struct bytes piece;
+    bool piece_was_taken;
+
+    /* The loop's while there is a call, which goes on between errands if it is streamed. */
+    struct http_call *call;
+    bool thread_waits, takes_pieces;
+    struct timer *silence;
+    struct http_answer answer;
+    struct error err;
 };
+
+static void wake_thread(struct http_caller *caller)
+{
+    if (!caller->thread_waits)
+        return;
+    caller->thread_waits = false;
+    errand_finish(&caller->errand);
+}
 
 static void on_reply(void *context, const struct http_reply *reply, const struct error *err)
 {
     struct http_caller *caller = context;
     if (reply) {
-        caller->answer->status = reply->status;
-        caller->answer->location = reply->location ? xstrdup(reply->location) : NULL;
-        buffer_append(&caller->answer->body, reply->body.data, reply->body.size);
+        caller->answer.status = reply->status;
+        caller->answer.location = reply->location ? xstrdup(reply->location) : NULL;
+        buffer_append(&caller->answer.body, reply->body.data, reply->body.size);
     } else {
-        *caller->err = *err;
+        caller->err = *err;
     }
-    errand_finish(&caller->errand);
+    caller->call = NULL;
+    caller->takes_pieces = false;
+    wake_thread(caller);
 }
 
 static void on_asked(void *context)
 {
     struct http_caller *caller = context;
+    http_cancel(caller->call);
+    http_answer_free(&caller->answer);
+    timer_stop(caller->silence);
     if (caller->client_is_stale) {
         http_client_free(caller->client);
         caller->client = http_client_new(caller->tls.enabled ? &caller->tls : NULL, caller->trust_option);
         caller->client_is_stale = false;
     }
-    http_send(caller->client, caller->request, on_reply, caller);
+    caller->call = http_send(caller->client, caller->request, on_reply, caller);
+    caller->takes_pieces = caller->request->is_streamed;
+    caller->thread_waits = true;
+    if (caller->takes_pieces)
+        wake_thread(caller);
+}
+
+static void end_body(void *context)
+{
+    struct http_caller *caller = context;
+    if (caller->takes_pieces)
+        http_give(caller->call, (struct bytes){ 0 }, NULL);
+    caller->takes_pieces = false;
+}
+
+static void on_piece_taken(void *context)
+{
+    struct http_caller *caller = context;
+    caller->piece_was_taken = true;
+    timer_start(caller->silence, longest_silence);
+    wake_thread(caller);
+}
+
+static void on_piece(void *context)
+{
+    struct http_caller *caller = context;
+    timer_stop(caller->silence);
+    caller->piece_was_taken = false;
+    caller->thread_waits = true;
+    if (caller->takes_pieces)
+        http_give(caller->call, caller->piece, on_piece_taken);
+    else
+        wake_thread(caller);
+}
+
+static void on_stream_end(void *context)
+{
+    struct http_caller *caller = context;
+    caller->thread_waits = true;
+    end_body(caller);
+    if (!caller->call)
+        wake_thread(caller);
 }
 
 struct http_caller *http_caller_new(const struct tls_options *tls, const char *trust_option)
 {
     struct http_caller *caller = NEW(struct http_caller);
     *caller = (struct http_caller){ .trust_option = trust_option, .client_is_stale = true };
+    caller->silence = timer_new(end_body, caller);
     if (tls)
         caller->tls = *tls;
     tls_options_keep(&caller->tls, &caller->settings);
@@ -52,6 +118,8 @@ struct http_caller *http_caller_new(const struct tls_options *tls, const char *t
 void http_caller_free(struct http_caller *caller)
 {
     http_client_free(caller->client);
+    timer_free(caller->silence);
+    http_answer_free(&caller->answer);
     arena_free(&caller->settings);
     free(caller);
 }
@@ -80,19 +148,44 @@ static void reread_tls_files(struct http_caller *caller)
     arena_free(&scratch);
 }
 
-bool http_call_and_wait(struct http_caller *caller, const struct http_request *request, struct http_answer *answer,
-                        struct error *err)
+static bool take_answer(struct http_caller *caller, struct http_answer *answer, struct error *err)
 {
     http_answer_free(answer);
-    caller->request = request;
-    caller->answer = answer;
-    caller->err = err;
-    errand_run(&caller->errand, on_asked, caller);
+    *answer = caller->answer;
+    caller->answer = (struct http_answer){ 0 };
     if (answer->status)
         return true;
+    *err = caller->err;
     reread_tls_files(caller);
     err->transient |= caller->client_is_stale;
     return false;
+}
+
+bool http_call_and_wait(struct http_caller *caller, const struct http_request *request, struct http_answer *answer,
+                        struct error *err)
+{
+    caller->request = request;
+    errand_run(&caller->errand, on_asked, caller);
+    return take_answer(caller, answer, err);
+}
+
+void http_begin_stream(struct http_caller *caller, const struct http_request *request)
+{
+    caller->request = request;
+    errand_run(&caller->errand, on_asked, caller);
+}
+
+bool http_stream(struct http_caller *caller, struct bytes piece)
+{
+    caller->piece = piece;
+    errand_run(&caller->errand, on_piece, caller);
+    return caller->piece_was_taken;
+}
+
+bool http_end_stream(struct http_caller *caller, struct http_answer *answer, struct error *err)
+{
+    errand_run(&caller->errand, on_stream_end, caller);
+    return take_answer(caller, answer, err);
 }
 
 void http_answer_free(struct http_answer *answer)

@@ -1,6 +1,7 @@
 #include "gateway/http/client.h"
 
 #include <openssl/ssl.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "gateway/core/files.h"
@@ -32,6 +33,11 @@ struct http_call {
     int fd; /* holds the body from `offset` on, or is -1 */
     off_t offset;
     size_t body_size, body_sent;
+    struct {
+        struct bytes piece;
+        void (*taken)(void *context);
+        bool has_ended, is_paused;
+    } stream;
 
     struct buffer reply;
     size_t max_reply_size;
@@ -55,6 +61,30 @@ static size_t give_body(char *out, size_t unit, size_t count, void *context)
     }
     call->body_sent += size;
     return size;
+}
+
+static size_t give_piece(char *out, size_t unit, size_t count, void *context)
+{
+    struct http_call *call = context;
+    struct bytes *piece = &call->stream.piece;
+    call->stream.is_paused = !piece->size && !call->stream.has_ended;
+    if (!piece->size)
+        return call->stream.is_paused ? CURL_READFUNC_PAUSE : 0;
+    size_t size = MIN(piece->size, unit * count);
+    memcpy(out, piece->data, size);
+    *piece = bytes_after(*piece, size);
+    if (!piece->size)
+        call->stream.taken(call->context);
+    return size;
+}
+
+void http_give(struct http_call *call, struct bytes piece, void (*taken)(void *context))
+{
+    call->stream.piece = piece;
+    call->stream.taken = taken;
+    call->stream.has_ended = !piece.size;
+    if (call->stream.is_paused)
+        curl_easy_pause(call->transfer, CURLPAUSE_CONT);
 }
 
 /* Authentication, or a kept connection that turns out to be dead, sends the body again. */
@@ -192,6 +222,11 @@ static void set_body(struct http_call *call, const struct http_request *request)
     curl_easy_setopt(call->transfer, CURLOPT_INFILESIZE_LARGE, (curl_off_t)call->body_size);
     curl_easy_setopt(call->transfer, CURLOPT_READDATA, call);
     curl_easy_setopt(call->transfer, CURLOPT_SEEKDATA, call);
+    if (request->is_streamed) {
+        curl_easy_setopt(call->transfer, CURLOPT_INFILESIZE_LARGE, (curl_off_t)-1);
+        curl_easy_setopt(call->transfer, CURLOPT_READFUNCTION, give_piece);
+        curl_easy_setopt(call->transfer, CURLOPT_SEEKFUNCTION, NULL);
+    }
 }
 
 static void set_credentials(CURL *transfer, const struct http_request *request)

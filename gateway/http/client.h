@@ -17,7 +17,8 @@ struct http_request {
     enum http_auth auth;
     const char *user_name, *password;
 
-    /* The body is `file` if that has a size, else `body`. */
+    /* The body comes from http_give if it is streamed. Else it is `file` if that has a size, or `body`. */
+    bool is_streamed;
     struct bytes body;
     struct {
         int fd;
@@ -52,6 +53,10 @@ void http_client_free(struct http_client *client);
 /* `done` runs once, on a later turn of the loop. */
 struct http_call *http_send(struct http_client *client, const struct http_request *request, http_done_fn *done,
                             void *context);
+
+/* Lends a streamed call the next piece of its body, until `taken` runs with the call's context or the call ends.
+ * `taken` may not use the client. An empty piece ends the body, and needs no `taken`. */
+void http_give(struct http_call *call, struct bytes piece, void (*taken)(void *context));
 
 /* Ends a call whose callback has not run, without running it. Accepts NULL. */
 void http_cancel(struct http_call *call);

@@ -20,10 +20,10 @@ DATA, RECORD = r"/files/", r"/\.wavegate/"
 
 
 def test_a_relative_path_starts_at_the_home_and_the_record_lies_outside_the_data(load, hdfs):
-    assert load.run(named(1, 2), hdfs.options("", path="files/a b+c/out.csv.gz", format="csv")) == 0
+    assert load.run(named(1, 2), hdfs.options("", path="files/a b+c;=%41/out.csv.gz", format="csv")) == 0
 
-    assert hdfs.all_names() == ["a b+c/out.csv.gz"]
-    assert gzip.decompress(hdfs.read("a b+c/out.csv.gz")) == csv_of(named(1, 2))
+    assert hdfs.all_names() == ["a b+c;=%41/out.csv.gz"]
+    assert gzip.decompress(hdfs.read("a b+c;=%41/out.csv.gz")) == csv_of(named(1, 2))
     (record,) = json.loads(hdfs.curl("GET", f"{hdfs.home}/.wavegate", "LISTSTATUS"))["FileStatuses"]["FileStatus"]
     assert (record["owner"], record["type"]) == (hdfs.user, "FILE")
 
@@ -47,21 +47,30 @@ def test_commits_cost_no_requests_and_an_endless_source_rolls_by_default(gateway
     assert hdfs.rows() == numbered(1, 5)
 
 
-def test_a_large_file_is_uploaded_while_it_grows_and_appears_whole(gateway, tcp_sink, hdfs, new_hdfs_proxy):
+@pytest.mark.parametrize(
+    ("parts", "harm", "operation"),
+    [(1, Harm.SHORTEN_UPLOAD, "CREATE"), (1, Harm.CUT_UPLOAD, "APPEND"), (2, Harm.SHORTEN_UPLOAD, "APPEND")],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_large_files_are_uploaded_while_they_grow_and_appear_whole(
+    gateway, tcp_sink, hdfs, new_hdfs_proxy, parts, harm, operation
+):
     proxy, application = new_hdfs_proxy(), tcp_sink("tuple<rstring line>")
-    lines = [f"{number:02}" * 250_000 for number in range(48)]
-    output = hdfs.options("out.txt", url=proxy.address, format="line", roll_interval="never")
+    fault = proxy.harm(harm, operation, DATA)
+    lines = [f"{number:02}" * 250_000 for number in range(56)]
+    output = hdfs.options("out.txt", url=proxy.address, format="line", partitions=parts, roll_interval="never")
     gateway.configure_job(application.options(data_receive_timeout=0), {"out": output})
     gateway.start()
 
-    application.send({"line": line} for line in lines[:40])
+    application.send({"line": line} for line in lines[:50])
     wait_until(hdfs.staged, "the upload to begin")
     assert hdfs.names() == []
-    application.send({"line": line} for line in lines[40:])
+    application.send({"line": line} for line in lines[50:])
     application.finish()
 
     assert gateway.wait() == 0
-    assert hdfs.read("out.txt").decode().splitlines() == lines
+    assert fault.struck
+    assert [data.decode().splitlines() for data in hdfs.files().values()] == [lines[n::parts] for n in range(parts)]
 
 
 @pytest.mark.parametrize(

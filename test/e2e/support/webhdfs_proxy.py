@@ -107,7 +107,7 @@ class _Handler(BaseHTTPRequestHandler):
         proxy, is_data = self.proxy, self.path.startswith(TO_DATANODE)
         target = self.path.removeprefix(TO_DATANODE)
         path, operation = unquote(urlsplit(target).path), parse_qs(urlsplit(target).query)["op"][0]
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self._read_body()
         if proxy.is_down:
             return
         if proxy.is_standby and not is_data:
@@ -120,6 +120,17 @@ class _Handler(BaseHTTPRequestHandler):
             self._pass_on(proxy.data_node if is_data else proxy.name_node, target, body, harm, path)
 
     do_GET = do_PUT = do_POST = do_DELETE = serve
+
+    def _read_body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks: list[bytes] = []
+        while not chunks or chunks[-1]:
+            if not (size := self.rfile.readline()):
+                raise ConnectionResetError
+            chunks.append(self.rfile.read(int(size, 16)))
+            self.rfile.readline()
+        return b"".join(chunks)
 
     def _pass_on(self, server: str, target: str, body: bytes, harm: Harm | None, path: str) -> None:
         if harm in (Harm.CUT_UPLOAD, Harm.SHORTEN_UPLOAD):
