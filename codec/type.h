@@ -5,6 +5,9 @@
 #include "codec/base/error.h"
 #include "codec/value.h"
 
+/* So many fields of one row may take no bytes of its record: absent ones in JSON, and nested tuples in `bin`. */
+enum { ROW_MAX_FREE_FIELDS = 4000000 };
+
 enum { TYPE_MAX_DEPTH = 64, TYPE_MAX_BOUND = INT32_MAX };
 
 #define TYPE_KINDS(X)           \

@@ -13,6 +13,7 @@ struct reader {
     struct bytes tuple;
     struct arena *arena;
     struct error *err;
+    size_t nested_fields;
 };
 
 static const char *read_uncommon(const struct bin_node *node, const char *at, struct value *out, struct reader *reader);
@@ -232,6 +233,17 @@ static const char *read_decimal(const struct bin_node *node, const char *at, str
     return bin_read_decimal(node->type, at, decimal, reader->err);
 }
 
+/* Tuples within tuples take no bytes of their own, so a short record could stand for any number of values. */
+static const char *read_nested(const struct bin_node *node, const char *at, struct value *out, struct reader *reader)
+{
+    size_t count = type_item_count(node->type, out);
+    reader->nested_fields += count;
+    if (LIKELY(reader->nested_fields <= reader->tuple.size + ROW_MAX_FREE_FIELDS))
+        return read_fields(node, count, NULL, at, out, reader);
+    error_set(reader->err, "the row's tuples have over %d more fields than it has bytes", ROW_MAX_FREE_FIELDS);
+    return NULL;
+}
+
 static const char *read_uncommon(const struct bin_node *node, const char *at, struct value *out, struct reader *reader)
 {
     switch (node->kind) {
@@ -256,7 +268,7 @@ static const char *read_uncommon(const struct bin_node *node, const char *at, st
     case TYPE_COMPLEX32:
     case TYPE_COMPLEX64:
     case TYPE_TUPLE:
-        return read_fields(node, type_item_count(node->type, out), NULL, at, out, reader);
+        return read_nested(node, at, out, reader);
     default:
         return read_decimal(node, at, out, reader);
     }

@@ -165,6 +165,11 @@ static const char *read_fields_in_any_order(struct json_input *input, const char
         if (!tuple->items[i].type->optional)
             return refuse_field(input, &tuple->items[i], "the field is missing, and is not optional");
         values[i] = VALUE_NULL;
+        input->absent_fields++;
+    }
+    if (UNLIKELY(at && input->absent_fields > ROW_MAX_FREE_FIELDS)) {
+        error_set(input->err, "the row's objects leave out more than %d fields in all", ROW_MAX_FREE_FIELDS);
+        return NULL;
     }
     return at;
 }

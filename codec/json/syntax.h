@@ -12,6 +12,7 @@ struct json_input {
     struct arena *arena;
     struct error *err;
     char *unescaped; /* where the next string with escapes goes; NULL until there is one */
+    size_t absent_fields;
 };
 
 /* Always fails. */

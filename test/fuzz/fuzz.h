@@ -35,6 +35,11 @@ struct bytes fuzz_keep(struct buffer *buffer);
 /* Takes the first line off the input, and returns it without its end. */
 struct bytes fuzz_take_line(struct bytes *input);
 
+static inline bool lies_within(struct bytes part, struct bytes whole)
+{
+    return part.data >= whole.data && part.data + part.size <= whole.data + whole.size;
+}
+
 /* A folder of this process's own, which is removed at exit. */
 const char *fuzz_folder(void);
 

@@ -142,11 +142,6 @@ static void make_reject_seeds(const struct fuzz_target *target, seed_fn *take)
     schema_release(schema);
 }
 
-static bool lies_within(struct bytes part, struct bytes whole)
-{
-    return part.data >= whole.data && part.size <= (size_t)(whole.data + whole.size - part.data);
-}
-
 static void run_jks(const struct fuzz_target *target, struct bytes input)
 {
     struct jks store;
