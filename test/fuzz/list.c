@@ -18,7 +18,9 @@
     X(journal)     \
     X(reject)      \
     X(jks)         \
-    X(config) X(thrift) X(hive_table) X(thrift) X(hive_table)
+    X(config)      \
+    X(thrift)      \
+    X(hive_table)
 
 #define DECLARE(name) extern const struct fuzz_target fuzz_##name;
 #define LIST(name) &fuzz_##name,
