@@ -1,6 +1,7 @@
 #include "gateway/file_output/publisher.h"
 
 #include "gateway/core/files.h"
+#include "gateway/engine/checkpoint.h"
 #include "gateway/file_output/handover.h"
 #include "gateway/file_output/local.h"
 
@@ -107,6 +108,7 @@ bool publisher_adopt(struct publisher *publisher, json_t *stray, struct error *e
     json_object_set_new(stray, "end", json_integer(0));
     json_object_set_new(stray, "sequence", json_integer(json_integer_at(stray, "sequence") + 1)); /* the fence */
     publisher->published = 0;
+    publisher->untried_files = 0;
     return store_record(publisher, json_incref(stray), err);
 }
 
@@ -171,16 +173,46 @@ static bool remove_old_data(struct publisher *publisher, struct error *err)
     return ok;
 }
 
+/* A staged file that is gone before any attempt to place it went with its folder. Recovery makes it again. */
+static bool check_still_staged(struct publisher *publisher, size_t index, const char *staged, struct error *err)
+{
+    struct file_status status;
+    if (!files_of(publisher)->type->status(files_of(publisher), staged, &status, err))
+        return false;
+    if (status.kind != FILE_ABSENT)
+        return true;
+    json_object_set_new(publisher->record, "placed", json_integer((json_int_t)index));
+    json_object_set_new(publisher->record, "lost", json_true());
+    return slots_store(&publisher->slots, publisher->record, err) &&
+           error_transient(err, "files that were staged in %s have gone", publisher->site.hidden_folder);
+}
+
+static bool restore_lost_files(struct publisher *publisher, struct error *err)
+{
+    json_t *record = publisher->record;
+    if (!json_object_get(record, "lost"))
+        return true;
+    json_object_del(record, "lost");
+    json_object_set_new(record, "attempt", json_integer(wall_clock()));
+    return staging_restore(&publisher->site, record, (size_t)json_integer_at(record, "placed"), &publisher->cursor,
+                           err) &&
+           slots_store(&publisher->slots, record, err);
+}
+
 static bool place_file(struct publisher *publisher, size_t index, struct bytes header, bool resumes, struct error *err)
 {
     struct file_system *files = files_of(publisher);
     struct file_plan plan;
     char *target = xformat("%s/%s", publisher->destination.folder, recorded_file(publisher->record, index, &plan));
     char *staged = staged_path(&publisher->site, publisher->record, index);
-    bool ok =
-        plan.action == ACTION_APPEND
-            ? files->type->append(files, &(struct file_addition){ staged, target, plan.offset, header, resumes }, err)
-            : files->type->move(files, staged, target, plan.action == ACTION_REPLACE, err);
+    bool is_untried = index + publisher->untried_files >= file_count(publisher);
+    bool ok = !is_untried || plan.action == ACTION_APPEND || check_still_staged(publisher, index, staged, err);
+    publisher->untried_files -= ok && is_untried;
+    if (ok)
+        ok = plan.action == ACTION_APPEND
+                 ? files->type->append(files, &(struct file_addition){ staged, target, plan.offset, header, resumes },
+                                       err)
+                 : files->type->move(files, staged, target, plan.action == ACTION_REPLACE, err);
     free(staged);
     free(target);
     return ok;
@@ -193,7 +225,7 @@ static bool place_files(struct publisher *publisher, bool resumes, struct error 
     struct arena scratch = { 0 };
     struct bytes header = json_hex_at(publisher->record, "header", &scratch);
     bool ok = true;
-    for (size_t i = 0; ok && i < file_count(publisher); i++)
+    for (size_t i = (size_t)json_integer_at(publisher->record, "placed"); ok && i < file_count(publisher); i++)
         ok = place_file(publisher, i, header, resumes, err);
     arena_free(&scratch);
     if (ok && destination->is_folder && !file_count(publisher))
@@ -238,6 +270,8 @@ bool publisher_recover(struct publisher *publisher, struct error *err)
     if (!remove_tree(scratch, err) || !(make_folders(scratch, 0700, err) || classify_disk_error(err)))
         return false;
     if (publisher->record && !publisher->slots.is_settled) {
+        if (!restore_lost_files(publisher, err))
+            return false;
         if (has_local_appends(publisher) &&
             !staging_repeat(&publisher->site, publisher->record, &publisher->cursor, err))
             return false;
@@ -317,7 +351,10 @@ static bool publish_bundle(struct publisher *publisher, int64_t sealed, struct e
     publisher->staging = NULL;
     bool ok = record && check_not_fenced(publisher, err) && store_next_record(publisher, json_incref(record), err);
     json_decref(record);
-    if (!ok || !carry_out(publisher, false, err))
+    if (!ok)
+        return false;
+    publisher->untried_files = file_count(publisher);
+    if (!carry_out(publisher, false, err))
         return false;
     publisher->published = publisher->cursor.offset;
     return remove_hidden_folder(publisher, err) && trim_spool(publisher, err);

@@ -22,7 +22,8 @@ struct publisher {
     char *trace_path; /* of the copy or the trace, or NULL */
     bool has_trace;
     struct slots slots;
-    json_t *record; /* the last, or NULL */
+    json_t *record;       /* the last, or NULL */
+    size_t untried_files; /* the last of its files, which this process knows that nothing has tried to place */
     struct spool_cursor cursor;
     int64_t trimmed;
     struct staging *staging; /* of the next bundle, or NULL */

@@ -33,7 +33,9 @@ struct staging {
     json_t *record;
     struct history history;
     json_t *previous;
-    bool repeats; /* the record is complete already */
+    bool repeats;      /* the record is complete already */
+    bool only_appends; /* are written */
+    size_t first;      /* of the files that are written */
     int64_t rows_start;
 
     struct file_table table;
@@ -123,7 +125,7 @@ static bool stream(struct staging *staging, struct bytes bytes, struct error *er
 static bool write_to(struct staging *staging, size_t index, struct bytes bytes, struct error *err)
 {
     struct staged_file *file = &staging->files[index];
-    if (staging->repeats && file->plan.action != ACTION_APPEND && !is_remote(staging->site))
+    if (index < staging->first || (staging->only_appends && file->plan.action != ACTION_APPEND))
         return true;
     if (bytes.size && streams(staging))
         return stream(staging, bytes, err);
@@ -374,6 +376,14 @@ static bool sync_hidden_folder(const struct staging_site *site, struct error *er
            classify_disk_error(err);
 }
 
+static bool make_all_durable(struct staging *staging, struct error *err)
+{
+    for (size_t i = staging->first; i < staging->table.count; i++)
+        if (!make_durable(staging, i, err))
+            return false;
+    return check_uploads_remain(staging, err) && sync_hidden_folder(staging->site, err);
+}
+
 static json_t *sizes_afterwards(const struct staging *staging, size_t header_size)
 {
     const struct layout *layout = &staging->layout;
@@ -417,22 +427,36 @@ static bool complete_record(struct staging *staging, int64_t limit, struct error
 
 json_t *staging_finish(struct staging *staging, int64_t limit, struct error *err)
 {
-    bool ok = take_all_frames(staging, limit, err);
-    for (size_t i = 0; ok && i < staging->table.count; i++)
-        ok = make_durable(staging, i, err);
-    ok = ok && check_uploads_remain(staging, err) && sync_hidden_folder(staging->site, err) &&
-         complete_record(staging, limit, err);
+    bool ok =
+        take_all_frames(staging, limit, err) && make_all_durable(staging, err) && complete_record(staging, limit, err);
     return ok ? json_incref(staging->record) : NULL;
+}
+
+static bool take_again(struct staging *staging, struct error *err)
+{
+    int64_t limit = json_integer_at(staging->record, "end");
+    staging->repeats = true;
+    staging->cursor->offset = json_integer_at(staging->record, "start");
+    return read_layout(staging, limit, err) && take_all_frames(staging, limit, err);
 }
 
 bool staging_repeat(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,
                     struct error *err)
 {
     struct staging *staging = NEW(struct staging);
-    *staging = (struct staging){ site, cursor, .record = json_incref((json_t *)record), .repeats = true };
-    cursor->offset = json_integer_at(record, "start");
-    int64_t limit = json_integer_at(record, "end");
-    bool ok = read_layout(staging, limit, err) && take_all_frames(staging, limit, err);
+    *staging = (struct staging){ site, cursor, .record = json_incref((json_t *)record) };
+    staging->only_appends = !is_remote(site);
+    bool ok = take_again(staging, err);
+    staging_free(staging);
+    return ok;
+}
+
+bool staging_restore(const struct staging_site *site, const json_t *record, size_t first, struct spool_cursor *cursor,
+                     struct error *err)
+{
+    struct staging *staging = NEW(struct staging);
+    *staging = (struct staging){ site, cursor, .record = json_incref((json_t *)record), .first = first };
+    bool ok = take_again(staging, err) && make_all_durable(staging, err);
     staging_free(staging);
     return ok;
 }

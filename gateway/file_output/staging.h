@@ -28,6 +28,10 @@ MUST_CHECK json_t *staging_finish(struct staging *staging, int64_t limit, struct
 MUST_CHECK bool staging_repeat(const struct staging_site *site, const json_t *record, struct spool_cursor *cursor,
                                struct error *err);
 
+/* Stages a record's files again from the one at `first` on, as staging_finish did. The cursor is moved likewise. */
+MUST_CHECK bool staging_restore(const struct staging_site *site, const json_t *record, size_t first,
+                                struct spool_cursor *cursor, struct error *err);
+
 /* Where one of a record's files is staged, and where it is made on this machine if not there. The caller frees it. */
 char *staged_path(const struct staging_site *site, const json_t *record, size_t index);
 char *scratch_path(const struct staging_site *site, const json_t *record, size_t index);

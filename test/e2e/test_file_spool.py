@@ -2,13 +2,16 @@
 
 import json
 import re
+import resource
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from support.feeds import NUMBERED, KafkaFeed, numbered
 from support.gateway import JOB
+from support.loads import named
 from support.waiting import wait_until
 from support.webhdfs_proxy import Harm
 
@@ -149,3 +152,39 @@ def test_rows_that_were_staged_in_a_folder_that_is_removed_are_staged_again(gate
 
     assert gateway.wait() == 0
     assert [data.decode().splitlines() == lines for data in place.files().values()] == [True]
+
+
+def test_a_staged_file_that_is_removed_during_an_outage_is_made_again(gateway, kafka, local):
+    theirs, limit = b'{"id":0}\n' * 116_500, 1 << 20
+    local.write("t/out-part001.jsonl", theirs)
+    feed = KafkaFeed(kafka.topic())
+    output = local.options("t/out.jsonl", partitions=2, append_if_exists=True)
+    gateway.configure_job(feed.options(), {"out": output}, mark_end_of_wave="record_count", record_count=100)
+    gateway.start()
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    feed.send(numbered(1, 100))
+    gateway.wait_for_log("File too large; trying again")
+
+    local.remove(str(Path(local.staged()[0]).parent))
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+    assert sorted(row["id"] for row in local.wait_for_rows(116_600)[116_500:]) == list(range(1, 101))
+
+
+@pytest.mark.parametrize("placed", [0, 1])
+def test_files_that_go_with_their_folder_before_they_are_placed_are_made_again(load, hdfs, new_hdfs_proxy, placed):
+    proxy, moved = new_hdfs_proxy(), []
+    assert load.run([], hdfs.options("t/", url=proxy.address, partitions=3)) == 0
+
+    def take_the_folder():
+        moved.extend(hdfs.rows())
+        hdfs.remove("t")
+
+    fault = proxy.after("RENAME", "/files/.*-0$" if placed else r"/\.wavegate/", take_the_folder)
+
+    assert load.run(named(1, 6), hdfs.options("t/", url=proxy.address, partitions=3)) == 0
+
+    assert fault.struck
+    assert len(moved) == 2 * placed
+    assert sorted(row["id"] for row in moved + hdfs.rows()) == [1, 2, 3, 4, 5, 6]
+    assert hdfs.staged() == []

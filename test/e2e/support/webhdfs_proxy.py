@@ -7,7 +7,7 @@ import re
 import socket
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPConnection
@@ -27,6 +27,7 @@ class Harm(enum.Enum):
     SAY_FALSE = enum.auto()  # The server never hears of it, and the reply is 200 with `false`.
     CUT_UPLOAD = enum.auto()  # Half is stored, the connection closes, and the file's lease is never given back.
     SHORTEN_UPLOAD = enum.auto()  # Half is stored, and the reply says that all is well.
+    MEDDLE = enum.auto()  # The server does the work, and something else happens before the reply.
 
 
 @dataclass
@@ -47,6 +48,7 @@ class WebHdfsProxy:
         self.is_down = False
         self.operations: list[tuple[str, str]] = []
         self.leased: set[str] = set()
+        self.meddle: Callable[[], None] = lambda: None
         self.closing = threading.Event()
         self._faults: list[Fault] = []
         self.tls: ssl.SSLContext | None = None
@@ -67,6 +69,10 @@ class WebHdfsProxy:
         """Strikes once, at the next such operation on a path that the regular expression is found in."""
         self._faults.append(Fault(harm, operation, re.compile(path)))
         return self._faults[-1]
+
+    def after(self, operation: str, path: str, meddle: Callable[[], None]) -> Fault:
+        self.meddle = meddle
+        return self.harm(Harm.MEDDLE, operation, path)
 
     @contextlib.contextmanager
     def outage(self) -> Iterator[None]:
@@ -143,6 +149,8 @@ class _Handler(BaseHTTPRequestHandler):
                 connection.request(self.command, target, body, {"Content-Type": "application/octet-stream"})
                 response = connection.getresponse()
                 reply = (response.status, response.read(), response.getheader("Location"))
+        if harm is Harm.MEDDLE:
+            self.proxy.meddle()
         self.proxy.note_struck(harm)
         if harm in (Harm.STALL_BEFORE, Harm.STALL_AFTER):
             self.proxy.closing.wait()
