@@ -125,8 +125,8 @@ bool sink_writes_share(const struct sink *sink);
 /* Sets aside one of the rows now borrowed, for the reason in `err`. `row` points into them. */
 void sink_reject(struct sink *sink, const struct row *row, const struct error *err);
 
-/* Another output of the job holds what this one needs, until the open commit ends. As a transient sink_failed, but it
- * is no outage: the output is opened again at once, and catches up. */
+/* The sink needs the open commit's rows anew, or another output of the job holds what it needs until that commit ends.
+ * As a transient sink_failed, but it is no outage: the output is opened again at once, and catches up. */
 void sink_give_way(struct sink *sink);
 
 /* For a row that the target refuses after its write was answered. The sink follows it with a transient sink_failed;

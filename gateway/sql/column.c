@@ -122,12 +122,6 @@ bool sql_field_write(const struct sql_column *column, const struct value *value,
         sql_add_field(out, (struct bytes){ 0 });
         return true;
     }
-    if (column->binary &&
-        (type->kind == TYPE_INT64 || type->kind == TYPE_FLOAT64)) { /* the commonest, and as they are */
-        put_be32(out, sizeof value->integer);
-        put_be64(out, value->integer);
-        return true;
-    }
     struct value kept = *value;
     if (has_time_of_day(type->kind))
         kept.nanos -= kept.nanos % (uint32_t)powers_of_ten[NANOSECOND_DIGITS - column->fraction_digits];

@@ -52,6 +52,7 @@ struct sql_statement {
     size_t column_count;
     const char *if_unchanged; /* ODBC: follows, for each row with which `text` changed nothing */
     const char *for_deletes;  /* takes the rows whose count is negative: they have only that many last columns */
+    bool stays_open;          /* a COPY, which the next statement must then be too: it only adds its rows */
     struct sql_result result;
 };
 

@@ -172,6 +172,8 @@ static enum progress copy_in(struct postgres *postgres)
     if (PQflush(client) != 0)
         return PROGRESS_WAIT;
     size_t size = MIN(postgres->uncopied.size, copy_piece);
+    if (!size && sql_current(&postgres->base)->stays_open)
+        return PROGRESS_DONE;
     bool is_queued =
         size ? PQputCopyData(client, postgres->uncopied.data, (int)size) == 1
              : PQputCopyData(client, copy_trailer, sizeof copy_trailer) == 1 && PQputCopyEnd(client, NULL) == 1;
@@ -327,9 +329,13 @@ static bool send_statement(struct postgres *postgres, const struct sql_statement
 static void execute(struct sql_connection *base)
 {
     struct postgres *postgres = postgres_of(base);
-    postgres->stage = STAGE_RESULTS;
-    if (!send_statement(postgres, sql_current(base)))
-        fail_connection(postgres);
+    if (postgres->stage == STAGE_COPY_IN) {
+        postgres->uncopied = sql_current(base)->parameters;
+    } else {
+        postgres->stage = STAGE_RESULTS;
+        if (!send_statement(postgres, sql_current(base)))
+            fail_connection(postgres);
+    }
     carry_on(base);
 }
 

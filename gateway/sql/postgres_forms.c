@@ -184,6 +184,11 @@ static const struct postgres_form scalar_forms[] = {
     { 1184, 1185, TYPE_TIMESTAMP, write_time, read_time },
 };
 
+bool postgres_is_verbatim(const struct postgres_form *form)
+{
+    return form->write == write_bytes;
+}
+
 void postgres_begin_array(const struct postgres_form *element, size_t count, struct buffer *out)
 {
     const int32_t dimensions = 1;

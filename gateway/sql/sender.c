@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 static const size_t chunk_size = 512 * KIB;
+static const size_t poured_size = 64 * KIB;
 static const size_t chunk_rows = 16384;
 
 bool sender_add(struct sender *sender, struct table_plan *plan, const struct row *row, struct error *err)
@@ -14,7 +15,7 @@ bool sender_add(struct sender *sender, struct table_plan *plan, const struct row
         chunk->capacity += chunk->capacity + 64;
         chunk->rows = xrealloc(chunk->rows, chunk->capacity, sizeof *chunk->rows);
     }
-    chunk->rows[chunk->count++] = (struct chunk_row){ row->origin, row, sender->bytes.size };
+    chunk->rows[chunk->count++] = (struct chunk_row){ row, sender->bytes.size };
     chunk->has_deletes |= row->kind == ROW_DELETE;
     return true;
 }
@@ -22,6 +23,11 @@ bool sender_add(struct sender *sender, struct table_plan *plan, const struct row
 bool sender_is_full(const struct sender *sender)
 {
     return sender->bytes.size >= chunk_size || sender->filling.count >= chunk_rows;
+}
+
+bool sender_can_pour(const struct sender *sender, const struct table_plan *plan)
+{
+    return sender->bytes.size >= poured_size && plan->in_bulk.kind == STATEMENT_COPY;
 }
 
 bool sender_is_empty(const struct sender *sender)
@@ -45,7 +51,18 @@ void sender_tidy(struct sender *sender, struct sql_connection *connection)
     const struct sql_dialect *dialect = connection->dialect;
     if (sender->must_roll_back)
         sql_add_each(connection, (const char *[]){ dialect->roll_back_to_savepoint, dialect->release_savepoint }, 2);
-    sender->must_roll_back = false;
+    if (sender->copy_is_open)
+        sql_add(connection, STATEMENT_COPY, NULL);
+    sender->must_roll_back = sender->copy_is_open = false;
+}
+
+void sender_pour(struct sender *sender, const struct table_plan *plan, struct sql_connection *connection)
+{
+    take_next_chunk(sender, connection);
+    sender->trying = sender->sending.count;
+    struct sql_statement *statement =
+        table_plan_apply(plan, connection, buffer_bytes(&connection->outgoing), sender->sending.has_deletes);
+    statement->stays_open = sender->copy_is_open = statement->kind == STATEMENT_COPY;
 }
 
 void sender_try(struct sender *sender, const struct table_plan *plan, struct sql_connection *connection)

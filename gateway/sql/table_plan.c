@@ -4,6 +4,7 @@
 #include "gateway/core/log.h"
 #include "gateway/sql/changes.h"
 #include "gateway/sql/flat.h"
+#include "gateway/sql/postgres_forms.h"
 
 enum { MICROSECOND_DIGITS = 6 };
 
@@ -77,6 +78,18 @@ static void warn_of_coarse_time(const struct planning *planning, const struct sq
                 column->name, column->fraction_digits);
 }
 
+static enum shortcut shortcut_for(const struct sql_column *column)
+{
+    enum type_kind kind = column->type.kind;
+    if (column->binary && (kind == TYPE_INT64 || kind == TYPE_FLOAT64))
+        return SHORTCUT_8_BYTES;
+    if (column->binary && kind == TYPE_INT32)
+        return SHORTCUT_4_BYTES;
+    bool is_verbatim =
+        column->binary ? postgres_is_verbatim(column->binary) : !column->is_numeric_hint && !column->quirk;
+    return kind == TYPE_RSTRING && is_verbatim ? SHORTCUT_TEXT : SHORTCUT_NONE;
+}
+
 static bool add_column(const struct planning *planning, size_t source, struct error *err)
 {
     struct table_plan *plan = planning->plan;
@@ -88,8 +101,10 @@ static bool add_column(const struct planning *planning, size_t source, struct er
         column->type.kind = kind_for_untyped(field->type);
     warn_of_coarse_time(planning, column);
     planned->source = source;
-    return sql_conversion_plan(&planned->conversion, field->type, &column->type, &plan->arena, err) ||
-           error_in_column(err, field->name);
+    if (!sql_conversion_plan(&planned->conversion, field->type, &column->type, &plan->arena, err))
+        return error_in_column(err, field->name);
+    planned->shortcut = planned->conversion.way == WAY_NONE ? shortcut_for(column) : SHORTCUT_NONE;
+    return true;
 }
 
 static bool add_columns(const struct planning *planning, bool of_key, struct error *err)
@@ -160,8 +175,8 @@ void table_plan_free(struct table_plan *plan)
     free(plan);
 }
 
-void table_plan_apply(const struct table_plan *plan, struct sql_connection *connection, struct bytes rows,
-                      bool has_deletes)
+struct sql_statement *table_plan_apply(const struct table_plan *plan, struct sql_connection *connection,
+                                       struct bytes rows, bool has_deletes)
 {
     const struct sql_statement *model = plan->in_bulk.text && !has_deletes ? &plan->in_bulk : &plan->each_row;
     struct sql_statement *statement = sql_add(connection, model->kind, model->text);
@@ -170,4 +185,5 @@ void table_plan_apply(const struct table_plan *plan, struct sql_connection *conn
     statement->if_unchanged = model->if_unchanged ? arena_copy(arena, bytes_of(model->if_unchanged)) : NULL;
     statement->for_deletes = model->for_deletes ? arena_copy(arena, bytes_of(model->for_deletes)) : NULL;
     sql_set_columns(connection, statement, plan->columns, plan->count);
+    return statement;
 }

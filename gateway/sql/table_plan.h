@@ -5,7 +5,11 @@
 #include "gateway/sql/conversion.h"
 #include "gateway/sql/table.h"
 
+/* The commonest columns, whose values need no conversion and all fit, if text is ASCII without a NUL. */
+enum shortcut { SHORTCUT_NONE, SHORTCUT_8_BYTES, SHORTCUT_4_BYTES, SHORTCUT_TEXT };
+
 struct planned_column {
+    enum shortcut shortcut;
     size_t source; /* in the shape */
     struct sql_conversion conversion;
 };
@@ -45,5 +49,5 @@ MUST_CHECK bool table_plan_encode(struct table_plan *plan, const struct row *row
                                   struct error *err);
 
 /* Adds the statement that applies such rows in order. */
-void table_plan_apply(const struct table_plan *plan, struct sql_connection *connection, struct bytes rows,
-                      bool has_deletes);
+struct sql_statement *table_plan_apply(const struct table_plan *plan, struct sql_connection *connection,
+                                       struct bytes rows, bool has_deletes);

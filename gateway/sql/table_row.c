@@ -33,6 +33,46 @@ static bool encode_field(struct table_plan *plan, size_t index, struct value val
     return LIKELY(fits && sql_field_write(column, &value, out, err)) || error_in_column(err, column->name);
 }
 
+static inline bool is_plain_word(uint64_t word)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    return !((word | (word - ones)) & ones * 0x80);
+}
+
+/* Copies while it checks that no byte is a NUL or beyond ASCII. */
+static inline bool copy_plain_text(struct bytes text, char *to)
+{
+    size_t done = 0;
+    for (uint64_t word; done + sizeof word <= text.size; done += sizeof word) {
+        memcpy(&word, text.data + done, sizeof word);
+        memcpy(to + done, &word, sizeof word);
+        if (!is_plain_word(word))
+            return false;
+    }
+    for (; done < text.size; done++)
+        if ((signed char)(to[done] = text.data[done]) <= 0)
+            return false;
+    return true;
+}
+
+/* Appends nothing if the value must go the long way. */
+static inline bool take_shortcut(enum shortcut shortcut, const struct sql_column *column, const struct value *value,
+                                 struct buffer *out)
+{
+    if (shortcut == SHORTCUT_NONE || value_is_null(value))
+        return false;
+    uint32_t size = shortcut == SHORTCUT_TEXT ? value->size : shortcut == SHORTCUT_8_BYTES ? 8 : 4;
+    char *field = buffer_reserve(out, sizeof size + size + sizeof(uint64_t));
+    if (shortcut != SHORTCUT_TEXT)
+        memcpy(field + sizeof size, &(uint64_t){ htobe64(value->natural << (64 - 8 * size)) }, sizeof(uint64_t));
+    else if ((column->max_characters && size > column->max_characters) ||
+             !copy_plain_text(value_bytes(value), field + sizeof size))
+        return false;
+    memcpy(field, &(uint32_t){ htobe32(size) }, sizeof size);
+    out->size += sizeof size + size;
+    return true;
+}
+
 static bool encode_data(struct table_plan *plan, const struct value *values, struct buffer *out, struct error *err)
 {
     if (!plan->is_flat) {
@@ -40,9 +80,12 @@ static bool encode_data(struct table_plan *plan, const struct value *values, str
         values = plan->flat;
     }
     put_be16(out, (int16_t)plan->count);
-    for (size_t i = 0; i < plan->count; i++)
-        if (!encode_field(plan, i, values[plan->planned[i].source], out, err))
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct value *value = &values[plan->planned[i].source];
+        if (!take_shortcut(plan->planned[i].shortcut, &plan->columns[i], value, out) &&
+            !encode_field(plan, i, *value, out, err))
             return false;
+    }
     return true;
 }
 

@@ -1,10 +1,13 @@
 #include "gateway/sql/writer.h"
 
+#include <sys/param.h>
+
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 #include "gateway/engine/source.h"
 
 static const int64_t careful_time = 30 * SECOND;
+static const int64_t longest_copy = SECOND / 2;
 
 static LIST_HEAD(, sql_writer) transactions = LIST_HEAD_INITIALIZER(transactions);
 
@@ -44,10 +47,21 @@ static void fail(struct sql_writer *writer, const struct error *err)
     sink_failed(&writer->base, err);
 }
 
+static void start_over(struct sql_writer *writer)
+{
+    disconnect(writer);
+    sink_give_way(&writer->base);
+}
+
 /* A statement that is refused may have met another's CREATE or ALTER, so it gets a second chance. */
 static void fail_by(struct sql_writer *writer, const struct sql_fault *fault)
 {
     struct error err = fault->err;
+    if (fault->blame == BLAME_VALUES && writer->is_in_transaction && !writer->is_careful) {
+        writer->careful_until = FOREVER;
+        start_over(writer);
+        return;
+    }
     if (fault->blame != BLAME_OUTAGE && fault->blame != BLAME_SETUP) {
         err.transient = !writer->statement_was_refused;
         writer->statement_was_refused = true;
@@ -228,8 +242,7 @@ static void enter_transaction(struct sql_writer *writer)
 static void describe_table(struct sql_writer *writer)
 {
     if (must_give_way(writer)) {
-        disconnect(writer);
-        sink_give_way(&writer->base);
+        start_over(writer);
         return;
     }
     enter_transaction(writer);
@@ -254,20 +267,15 @@ static void on_sent(void *owner, const struct sql_fault *fault)
     struct sql_writer *writer = owner;
     if (!fault)
         sender_accepted(&writer->sender, writer->connection);
-    if (!fault || fault->blame != BLAME_VALUES) {
+    if (!fault || fault->blame != BLAME_VALUES || !writer->is_careful) {
         on_step_done(writer, fault);
         return;
     }
     const struct chunk_row *culprit = sender_refused(&writer->sender);
-    if (culprit)
+    if (culprit) {
         writer->careful_until = loop_now() + careful_time;
-    if (culprit && !writer->is_careful) {
-        sink_reject_on_replay(&writer->base, culprit->origin, &fault->err);
-        fail(writer, &(struct error){ .transient = true });
-        return;
-    }
-    if (culprit)
         sink_reject(&writer->base, culprit->row, &fault->err);
+    }
     proceed(writer);
 }
 
@@ -282,6 +290,7 @@ static void on_committed(void *owner, const struct sql_fault *fault)
     }
     end_transaction(writer);
     writer->statement_was_refused = false;
+    writer->careful_until = MIN(writer->careful_until, loop_now() + careful_time);
     sink_done(&writer->base);
 }
 
@@ -298,13 +307,36 @@ static void on_position_stored(void *owner, const struct sql_fault *fault)
     }
 }
 
+static void on_copy_overdue(void *context)
+{
+    struct sql_writer *writer = context;
+    writer->copy_is_overdue = true;
+    if (writer->sender.copy_is_open)
+        proceed(writer);
+}
+
+static void send_rows(struct sql_writer *writer)
+{
+    struct sender *sender = &writer->sender;
+    bool copy_was_open = sender->copy_is_open;
+    (writer->is_careful ? sender_try : sender_pour)(sender, writer->plan, writer->connection);
+    if (sender->copy_is_open && !copy_was_open) {
+        writer->copy_is_overdue = false;
+        timer_start(writer->copy_timer, longest_copy);
+    }
+    sql_run(writer->connection, on_sent);
+}
+
 static void keep_database_busy(struct sql_writer *writer)
 {
     struct sender *sender = &writer->sender;
     bool must_flush = writer->checkpoint || writer->unencoded || writer->is_careful || sender_is_started(sender);
-    if (sender_is_full(sender) || (must_flush && !sender_is_empty(sender))) {
-        sender_try(sender, writer->plan, writer->connection);
-        sql_run(writer->connection, on_sent);
+    if (sender->copy_is_open && writer->copy_is_overdue) {
+        sender_tidy(sender, writer->connection);
+        sql_run(writer->connection, on_step_done);
+    } else if (sender_is_full(sender) || sender_can_pour(sender, writer->plan) ||
+               (must_flush && !sender_is_empty(sender))) {
+        send_rows(writer);
     } else if (writer->unencoded) {
         describe_table(writer);
     } else if (writer->checkpoint) {
@@ -350,6 +382,7 @@ void sql_writer_create(struct sink *base)
     struct sql_writer *writer = writer_of(base);
     writer->position.options = base->options;
     arc4random_buf(&writer->position.writer, sizeof writer->position.writer);
+    writer->copy_timer = timer_new(on_copy_overdue, writer);
     writer->warned = allocated(json_object());
 }
 
@@ -357,6 +390,7 @@ void sql_writer_destroy(struct sink *base)
 {
     struct sql_writer *writer = writer_of(base);
     disconnect(writer);
+    timer_free(writer->copy_timer);
     table_plan_free(writer->plan);
     json_decref(writer->warned);
     free(writer->position.key);

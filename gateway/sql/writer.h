@@ -19,13 +19,15 @@ struct sql_writer {
     bool plan_is_current; /* the table was described in this transaction */
     json_t *warned;
     struct sender sender;
+    struct timer *copy_timer; /* ends a COPY before the server's statement_timeout would */
+    bool copy_is_overdue;
 
     const struct rows *unencoded; /* of the write that is not yet answered */
     bool owes_write;
     const char *checkpoint; /* of the commit that is not yet answered */
 
     /* A write is answered before the database has its rows, so that both work at once; a refusal then costs a replay.
-     * For a while after one, each answer waits for the database. */
+     * In that and for a while after it, each answer waits for the database, and a refusal is traced to its row. */
     bool is_careful;
     int64_t careful_until;
     bool statement_was_refused; /* since the last commit */

@@ -1,14 +1,17 @@
 """Rows into tables, read back with each database's own client."""
 
+import contextlib
 import json
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support.databases import Session
 from support.proxy import Request, SqlProxy
 from support.spl.binary import WINDOW
+from support.waiting import wait_until
 
 PEOPLE = "tuple<int64 id, optional<rstring> nick>"
 
@@ -477,6 +480,34 @@ def test_a_refusal_outside_the_usual_classes_does_not_stall_the_job(request, ser
 
     assert database.numbers("SELECT id FROM t ORDER BY id") == [1, 2]
     assert rejected(gateway) == [13]
+
+
+def test_a_bad_byte_is_found_wherever_it_stands_in_text(postgres, gateway):
+    texts = [b"a" * before + bad + b"a" * (17 - before) for before in range(18) for bad in (b"\0", b"\x80", b"\xff")]
+    (gateway.folder / "lines").write_bytes(b"\n".join([*texts, b"\x01\x7f" * 9, b""]))
+    source = {"type": "file", "path": "lines", "format": "line", "schema": "tuple<rstring line>"}
+    gateway.configure_job(source, {"out": postgres.options(auto_create=True)})
+
+    assert gateway.run() == 0
+
+    assert postgres.run("SELECT line FROM main") == [["\x01\x7f" * 9]]
+    assert [reject["column"] for reject in gateway.rejects()] == ["line"] * len(texts)
+
+
+def test_a_copy_is_not_left_open_for_a_statement_timeout_to_end(postgres, gateway, load):
+    postgres.run("CREATE TABLE t (id bigint, nick text); CREATE TABLE held (LIKE t)")
+    activity = f"SELECT state FROM pg_stat_activity WHERE datname = '{postgres.name}' AND query LIKE 'COPY \"t\"%'"
+    rows = people(*((number, "a" * 1000) for number in range(5000)))
+    with contextlib.closing(Session(postgres)) as holder, ThreadPoolExecutor() as pool:
+        holder.run("BEGIN; LOCK held IN SHARE MODE")
+        outputs = postgres.options(table="t"), postgres.options(table="held")
+        run = pool.submit(load, PEOPLE, rows, *outputs, mark_end_of_wave="end_of_input")
+
+        wait_until(lambda: postgres.run(activity) == [["idle in transaction"]], "the COPY to end")
+        holder.run("COMMIT")
+
+        assert run.result() == 0
+    assert postgres.numbers("SELECT count(*) FROM t") == [len(rows)]
 
 
 def test_a_value_for_a_generated_column_fails_the_job(database, gateway, load):
