@@ -35,7 +35,9 @@ static bool check(const struct output_config *output, const struct job_config *j
     if (strcmp(file_output_target(output->options), "-") == 0)
         return section_error(section, "path", err,
                              "standard output cannot commit; name a file, or use `wavegate convert`");
-    if (!file_output_options_check(output->options, section, err))
+    ((struct file_output_options *)output->options)->site = "";
+    if (!file_output_options_check(output->options, section, err) ||
+        !file_sink_check_neighbours(output, job, section, err))
         return false;
     return !would_empty_own_folder(output->options, job) ||
            section_error(section, "overwrite", err,

@@ -60,6 +60,18 @@ static bool check_hive(const struct output_config *output, const struct section 
            (!options->hive.generate_and_load_table || arrange_for_table(options, section, err));
 }
 
+static bool check_neighbours(const struct output_config *output, const struct job_config *job,
+                             const struct section *section, struct error *err)
+{
+    struct hadoop_options *options = output->options;
+    const struct hdfs_options *hdfs = &options->hdfs;
+    const char *user = hdfs->user_name ? hdfs->user_name : hdfs->kerberos.principal;
+    const char *home = *file_output_target(options) == '/' || !user ? "" : user;
+    if (!options->files.feeds_table || options->hive.externally_managed)
+        options->files.site = arena_format(section_arena(section), "%s %s", hdfs->name_nodes[0].origin, home);
+    return file_sink_check_neighbours(output, job, section, err);
+}
+
 static bool check(const struct output_config *output, const struct job_config *job, const struct section *section,
                   struct error *err)
 {
@@ -74,7 +86,8 @@ static bool check(const struct output_config *output, const struct job_config *j
            hdfs_path_check(options->files.merge_file_path, section, "merge_file_path", err) &&
            hdfs_path_check(options->commit_record_path, section, "commit_record_path", err) &&
            file_output_options_check(&options->files, section, err) &&
-           (!section_has(section, "hive") || check_hive(output, section, err));
+           (!section_has(section, "hive") || check_hive(output, section, err)) &&
+           check_neighbours(output, job, section, err);
 }
 
 static const char *target(const void *options)

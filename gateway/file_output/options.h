@@ -26,6 +26,7 @@ struct file_output_options {
     int64_t roll_interval; /* FOREVER is none */
     struct text_list partition_by;
 
+    const char *site; /* equal for outputs whose paths mean the same; NULL if its files only pass through there */
     bool feeds_table; /* each file then has a name of its own, in a folder */
 };
 

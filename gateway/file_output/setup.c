@@ -28,6 +28,43 @@ void file_sink_own_files(const struct output_config *output, const struct job_co
                               options->compression, own);
 }
 
+/* In a folder for merged files, an output removes only those of its own name. */
+static bool would_remove(const struct file_output_options *own, const struct file_output_options *other)
+{
+    if (!own->overwrite || (own->merge_file_path && !own->partition_by.count))
+        return false;
+    struct bytes folder = bytes_of(file_output_target(own));
+    folder.size -= text_ends_with(folder.data, "/");
+    const char *path = file_output_target(other);
+    if (strncmp(path, folder.data, folder.size) != 0)
+        return false;
+    const char *rest = path + folder.size;
+    bool is_file_in_folder = *rest == '/' && !strchr(rest + 1, '/') && !file_output_names_files(other);
+    return !*rest || strcmp(rest, "/") == 0 || is_file_in_folder;
+}
+
+static bool collide(const struct output_config *a, const struct output_config *b)
+{
+    const struct file_output_options *first = a->options, *second = b->options;
+    return a->type == b->type && first->site && second->site && strcmp(first->site, second->site) == 0 &&
+           (would_remove(first, second) || would_remove(second, first));
+}
+
+bool file_sink_check_neighbours(const struct output_config *output, const struct job_config *job,
+                                const struct section *section, struct error *err)
+{
+    for (const struct job_config *each = job->owner->jobs; each <= job; each++) {
+        const struct output_config *end = each == job ? output : each->outputs + each->output_count;
+        for (const struct output_config *other = each->outputs; other < end; other++)
+            if (collide(output, other))
+                return section_error(section, "path", err,
+                                     "output %s of job %s writes to %s, and with overwrite one would remove the "
+                                     "other's files; give each a folder of its own",
+                                     other->name, each->name, file_output_target(other->options));
+    }
+    return true;
+}
+
 const char *state_folder_of(const struct job_config *job, const struct output_config *output, struct arena *arena)
 {
     const char *place =

@@ -559,3 +559,22 @@ def test_options_that_cannot_work_are_refused(gateway, options, message):
 
     assert done.returncode == 78
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    "kind", [{"type": "file"}, {"type": "hadoop", "url": "http://127.0.0.1:1"}], ids=["local", "hdfs"]
+)
+@pytest.mark.parametrize(
+    ("path", "collides"),
+    [("out", True), ("out/", True), ("out/bad.jsonl", True), ("out/bad/", False), ("outer/", False)],
+)
+def test_an_output_may_not_overwrite_the_files_of_another(gateway, kind, path, collides):
+    source = {"type": "kafka", "brokers": "127.0.0.1:1", "topic": "t", "schema": NAMED}
+    outputs = [("good", kind | {"path": "out/", "overwrite": True}), ("bad", kind | {"path": path})]
+
+    for ordered in (outputs, outputs[::-1]):
+        gateway.configure_job(source, dict(ordered))
+        done = gateway.command("check", gateway.config)
+
+        assert done.returncode == (78 if collides else 0)
+        assert ("would remove the other's files" in done.stderr) == collides
