@@ -250,7 +250,7 @@ enum read_result journalled_read(struct source *source, struct batch *batch, str
 {
     struct journal *journal = journal_of(source);
     enum read_result result = reader_read(&journal->reader, batch, err);
-    if (result != READ_WAIT || writer_is_stalled(journal->writer))
+    if (result != READ_WAIT || writer_next_place(journal->writer).sequence > journal->segments.end.sequence)
         return result;
     if (journal->tail.ended)
         return READ_END;

@@ -9,6 +9,7 @@
 #include "gateway/core/files.h"
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
+#include "gateway/journal/reserve.h"
 #include "gateway/journal/syncer.h"
 
 static const int64_t max_segment_size = 32 * MIB;
@@ -26,6 +27,7 @@ struct journal_writer {
     uint32_t layout_hash;  /* of the last layout appended */
     struct buffer layout;  /* the last one written, which each new file repeats */
     struct buffer waiting; /* whole frames that the disk has refused */
+    bool lacks_reserve;
 
     struct syncer *syncer;
     bool has_logged_failure; /* of a sync */
@@ -76,10 +78,11 @@ static bool write_frame(struct journal_writer *writer, const struct frame *frame
     return true;
 }
 
+/* On a full disk it ends early, so that its room can be had back. */
 static bool newest_is_full(const struct journal_writer *writer)
 {
     const struct segment *segment = newest(writer);
-    return segment->size >= MIN(max_segment_size, writer->max_size / 16) &&
+    return (writer->lacks_reserve || segment->size >= MIN(max_segment_size, writer->max_size / 16)) &&
            writer->segments->end.sequence > segment->start.sequence;
 }
 
@@ -133,21 +136,43 @@ static void retry_waiting(struct journal_writer *writer)
     while (frame_parse(rest, writer->segments->id, &frame) && store(writer, &frame))
         rest = bytes_after(rest, frame_size(&frame));
     buffer_drop_front(&writer->waiting, writer->waiting.size - rest.size);
-    if (writer->waiting.size) {
+    if (!writer->waiting.size)
+        buffer_free(&writer->waiting);
+}
+
+static bool is_refused(const struct journal_writer *writer)
+{
+    return writer->waiting.size || writer->lacks_reserve;
+}
+
+/* Follows a failure that has set errno. Returns whether it has given up the reserve, which makes room. */
+static bool note_refusal(struct journal_writer *writer)
+{
+    tick_soon(writer);
+    if (writer->lacks_reserve)
+        return false;
+    writer->lacks_reserve = reserve_give_up_if_full(writer->segments->folder);
+    log_error(writer->subject, "cannot write the journal in %s: %m; reading pauses", writer->segments->folder);
+    return writer->lacks_reserve;
+}
+
+static void try_to_go_on(struct journal_writer *writer)
+{
+    retry_waiting(writer);
+    if (!writer->waiting.size)
+        writer->lacks_reserve = !reserve_take(writer->segments->folder);
+    if (is_refused(writer))
         tick_soon(writer);
-        return;
-    }
-    buffer_free(&writer->waiting);
-    log_info(writer->subject, "the journal can be written again");
+    else
+        log_info(writer->subject, "the journal can be written again");
+    writer->events->changed(writer->context);
 }
 
 static void on_tick(void *context)
 {
     struct journal_writer *writer = context;
-    if (writer->waiting.size) {
-        retry_waiting(writer);
-        writer->events->changed(writer->context);
-    }
+    if (is_refused(writer))
+        try_to_go_on(writer);
     syncer_start(writer->syncer);
 }
 
@@ -160,13 +185,9 @@ void writer_append(struct journal_writer *writer, struct frame frame)
     frame.rows_before = writer->next.rows;
     writer->next = frame_end(&frame);
 
-    if (!writer->waiting.size) {
-        if (store(writer, &frame)) {
-            writer->events->changed(writer->context);
-            return;
-        }
-        log_error(writer->subject, "cannot write the journal in %s: %m; reading pauses", writer->segments->folder);
-        tick_soon(writer);
+    if (!writer->waiting.size && (store(writer, &frame) || (note_refusal(writer) && store(writer, &frame)))) {
+        writer->events->changed(writer->context);
+        return;
     }
     frame_write_header(&frame, writer->segments->id, buffer_reserve(&writer->waiting, FRAME_HEADER_SIZE));
     writer->waiting.size += FRAME_HEADER_SIZE;
@@ -195,7 +216,7 @@ bool writer_is_at_max_size(const struct journal_writer *writer)
 
 bool writer_is_stalled(const struct journal_writer *writer)
 {
-    return writer->waiting.size > 0 || syncer_is_failing(writer->syncer);
+    return is_refused(writer) || syncer_is_failing(writer->syncer);
 }
 
 bool writer_sync(struct journal_writer *writer, uint64_t sequence)
@@ -258,6 +279,8 @@ struct journal_writer *writer_new(struct segments *segments, int64_t max_size, c
     };
     for (size_t i = 0; i < segments->count; i++)
         writer->size += segments->items[i].size;
+    if (!reserve_take(segments->folder))
+        note_refusal(writer);
     return writer;
 }
 

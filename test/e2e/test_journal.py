@@ -199,6 +199,21 @@ def test_a_full_disk_pauses_reading_and_loses_nothing(gateway, disk, link):
     assert gateway.counts() == {"out": Counts(delivered=9)}
 
 
+def test_a_journal_that_has_filled_the_disk_during_an_outage_empties_itself(gateway, disk, tcp_sink, tcp_source):
+    sender, receiver = tcp_sink(NUMBERED), tcp_source(NUMBERED, listening=False)
+    gateway.configure_job(sender.options(data_receive_timeout=0), {"out": receiver.options(reconnect_interval=1)})
+    gateway.start()
+    sender.send(numbered(1, 5))
+    sender.wait_until_read()
+    gateway.status()
+    disk.arm(Harm.FILL_UP)
+    sender.send(numbered(6, 9))
+    gateway.wait_for_log("cannot write the journal")
+
+    receiver.listen()
+    assert receiver.wait_for_rows(9) == numbered(1, 9)
+
+
 def test_rows_whose_sync_failed_are_written_again_and_outlast_a_power_cut(gateway, disk, link):
     sender, receiver = link
     while "cannot sync the journal" not in gateway.log:  # The ledger's last sync may come first.

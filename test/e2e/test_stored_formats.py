@@ -97,7 +97,7 @@ class Installation:
         self.command("rejects", "replay", job="files")
 
     def save(self, sample):
-        left_out = shutil.ignore_patterns("*.log", "*.yaml", "test.db*", ".lock", ".*sock*", ".control*")
+        left_out = shutil.ignore_patterns("*.log", "*.yaml", "*.reserve", "test.db*", ".lock", ".*sock*", ".control*")
         shutil.copytree(self.gateway.folder, sample, ignore=left_out)
         (sample / "database.sql").write_text("".join(f"{line[0]}\n" for line in self.sqlite.run(".dump")))
         position = self.positions.wait_for_messages(1)[-1]

@@ -34,6 +34,7 @@ static volatile struct {
 
 static const char *root;
 static int shadow;
+static off_t room; /* that removals have made on a full disk */
 static pthread_mutex_t one_step_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 __attribute__((constructor)) static void take_orders(void)
@@ -160,6 +161,17 @@ static struct file open_shadow(const char *path, const struct stat *status)
     return file;
 }
 
+static bool lacks_room(off_t growth)
+{
+    room = orders->has_struck ? room : 0;
+    if (growth <= 0 || !is_due(FILL_UP))
+        return false;
+    if (growth > room)
+        return true;
+    room -= growth;
+    return false;
+}
+
 /* A full disk takes half of the first write that it cannot hold. */
 ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset)
 {
@@ -172,7 +184,10 @@ ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset)
     offset = fcntl(fd, F_GETFL) & O_APPEND ? file.size : offset;
     set_waiting(&file, MIN(file.waits_from, offset));
     close(file.data);
-    if (offset + (off_t)parts->iov_len <= file.size || !is_due(FILL_UP))
+    off_t end = offset;
+    for (int i = 0; i < count; i++)
+        end += (off_t)parts[i].iov_len;
+    if (!lacks_room(end - file.size))
         return end_step(pwritev2(fd, parts, count, offset, 0));
     struct iovec half = { parts->iov_base, orders->has_struck ? 0 : parts->iov_len / 2 };
     strike(ENOSPC);
@@ -182,6 +197,15 @@ ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset)
 ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
 {
     return pwritev(fd, &(struct iovec){ (void *)data, size }, 1, offset);
+}
+
+/* It only asks for the room. */
+int posix_fallocate(int fd, off_t offset, off_t size)
+{
+    if (!begin_step(path_of(fd).text))
+        abort();
+    bool fails = lacks_room(offset + size - lseek(fd, 0, SEEK_END)) && strike(ENOSPC);
+    return (int)end_step(fails || ftruncate(fd, offset + size) != 0 ? errno : 0);
 }
 
 static void sync_names(const char *folder)
@@ -234,7 +258,7 @@ int mkdir(const char *path, mode_t mode)
 {
     if (access(path, F_OK) == 0 || !begin_step(path))
         return mkdirat(AT_FDCWD, path, mode);
-    if (is_due(FILL_UP) && strike(ENOSPC))
+    if (lacks_room(1) && strike(ENOSPC))
         return (int)end_step(-1);
     unlinkat(shadow, listing_of(path).text, 0);
     return (int)end_step(mkdirat(AT_FDCWD, path, mode));
@@ -249,7 +273,10 @@ int rename(const char *from, const char *to)
 
 int unlink(const char *path)
 {
+    struct stat status;
     bool is_step = begin_step(path);
+    if (is_step && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        room += status.st_size;
     int result = unlinkat(AT_FDCWD, path, 0);
     return is_step ? (int)end_step(result) : result;
 }

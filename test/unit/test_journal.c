@@ -77,6 +77,9 @@ static int remove_journal(void **state)
 {
     blocking_shutdown();
     loop_free();
+    char *reserve = xformat("%s.reserve", folder);
+    remove(reserve);
+    free(reserve);
     return nftw(folder, remove_entry, 1, FTW_DEPTH);
 }
 
@@ -139,7 +142,7 @@ static void a_synced_file_that_is_cut_at_any_byte_names_its_loss(void **state)
 
 static void a_flipped_bit_costs_its_frame_and_in_a_layout_nothing(void **state)
 {
-    static const char *const expected[] = { "??2345", "01??45", "0123??" };
+    static const char *const expected[FRAMES + 1] = { "??2345", "01??45", "0123??" };
     for (size_t at = 0; at < file.size; at++) {
         file.data[at] = (char)(file.data[at] ^ 1 << at % 8);
         expect_rows(buffer_bytes(&file), buffer_bytes(&mark),

@@ -24,7 +24,7 @@ class Harm(enum.IntEnum):
     NONE = 0
     HALT_BEFORE = 1  # The step and every later one hang, until the test kills the gateway.
     HALT_AFTER = 2
-    FILL_UP = 3  # No file grows and no folder is made, until `mend`.
+    FILL_UP = 3  # Until `mend`, files grow only by as much as is removed.
     FAIL_SYNC = 4  # Once, and what it covered will never reach the disk unless it is written again.
 
 
