@@ -12,5 +12,6 @@ const struct sink_type *const sink_types[] = {
     &file_sink_type,
     &hadoop_sink_type,
     &sql_sink_type,
+    /* A new kind goes here. */
     NULL,
 };

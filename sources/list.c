@@ -10,5 +10,6 @@ const struct source_type *const source_types[] = {
     &kafka_source_type,
     &file_source_type,
     &sql_source_type,
+    /* A new kind goes here. */
     NULL,
 };
