@@ -41,6 +41,11 @@ static void probe(const struct job_config *job, struct probe *probe)
     kafka_probe(&options->kafka, options->topics, registry_probe_after(&options->registry, false, probe));
 }
 
+static struct text_list inputs(const void *options)
+{
+    return ((const struct kafka_source_options *)options)->topics;
+}
+
 static void on_described(void *context, const char *cluster)
 {
     struct kafka_source *source = context;
@@ -332,6 +337,7 @@ const struct source_type kafka_source_type = {
     .options = kafka_source_option_specs,
     .options_size = sizeof(struct kafka_source_options),
     .check = kafka_source_check,
+    .inputs = inputs,
     .gives_deletes = gives_deletes,
     .is_endless = is_endless,
     .row_schema = row_schema,

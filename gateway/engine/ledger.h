@@ -1,6 +1,7 @@
 /* A job's own record in the state folder: one JSON object, read and replaced off the loop.
  *
- *   source     the identity of the source that the rest is about
+ *   source     the identity of the source that all but `inputs` is about
+ *   inputs     for each input that the job has read, the one under which its position is stored (inputs.h)
  *   committed  the checkpoint that every output has reached
  *   released   the position that the source has been told of
  *   outputs    each output's checkpoint, by its key

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "gateway/engine/engine.h"
+#include "gateway/engine/inputs.h"
 
 void record_adopt_source(struct job *job)
 {
@@ -14,11 +15,15 @@ void record_adopt_source(struct job *job)
             log_warning(job->subject, "the source was %s and is now %s, so the positions in the old one do not apply",
                         json_text_at(record, "source"), job->identity);
         json_t *version = json_incref(record_get(job, "version"));
+        json_t *inputs = json_incref(record_get(job, "inputs"));
         json_object_clear(record);
         json_object_set_new(record, "version", version);
+        json_object_set_new(record, "inputs", inputs);
         json_object_set(record, "source", identity);
     }
     json_decref(identity);
+    if (!job->whole)
+        inputs_note(job->config, record);
 }
 
 struct rules_key {

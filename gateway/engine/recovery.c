@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "gateway/engine/engine.h"
+#include "gateway/engine/inputs.h"
 #include "gateway/file_output/stranded.h"
 
 void recover(struct job *job)
@@ -17,10 +18,13 @@ void step_loading(struct job *job)
 {
     if (ledger_is_busy(&job->ledger))
         return;
-    if (job->ledger.record)
+    struct error err;
+    if (!job->ledger.record)
+        job_fail(job, &job->ledger.err);
+    else if (job->is_resetting || inputs_check(job->config, job->ledger.record, &err))
         job_enter(job, PHASE_OPENING_SOURCE);
     else
-        job_fail(job, &job->ledger.err);
+        job_fail(job, &err);
 }
 
 /* To go on without them would leave a gap in what the job has delivered. */

@@ -71,6 +71,9 @@ struct source_type {
      * an option `identity` by which the user says so. */
     bool may_move;
 
+    /* Optional. The names of what it reads, if its identity follows from only the first. See inputs.h. */
+    struct text_list (*inputs)(const void *options);
+
     /* What it reads, if only one job of a process can; else NULL. */
     const char *sole_use;
 

@@ -19,6 +19,7 @@ struct topic {
 struct kafka_subscription {
     struct kafka_subscription_options options;
     bool needs_group_offsets;
+    json_t *sought; /* the position of the last seek; or NULL */
     size_t undescribed;
     size_t turn; /* the topic that was polled last */
     size_t count;
@@ -81,6 +82,7 @@ void kafka_subscription_free(struct kafka_subscription *subscription)
         kafka_position_free(&topic->cursor);
         kafka_position_free(&topic->released);
     }
+    json_decref(subscription->sought);
     free(subscription);
 }
 
@@ -184,9 +186,12 @@ json_t *kafka_subscription_edge(struct kafka_subscription *subscription, enum so
     return whole;
 }
 
+/* A topic that has left the list keeps its place, since it may come back. */
 json_t *kafka_subscription_position(struct kafka_subscription *subscription)
 {
     json_t *whole = allocated(json_object());
+    if (subscription->options.each.only == KAFKA_ALL_PARTITIONS)
+        json_object_update(whole, subscription->sought);
     FOR_EACH_TOPIC (topic, subscription)
         write_position(topic, current_position(topic), whole);
     return whole;
@@ -240,6 +245,8 @@ static bool seek_topic(struct topic *topic, const json_t *from, const json_t *un
 bool kafka_subscription_seek(struct kafka_subscription *subscription, const json_t *from, const json_t *until,
                              struct error *err)
 {
+    json_decref(subscription->sought);
+    subscription->sought = json_incref((json_t *)from);
     FOR_EACH_TOPIC (topic, subscription)
         if (!seek_topic(topic, from, until, err))
             return false;

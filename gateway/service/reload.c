@@ -5,6 +5,7 @@
 #include "gateway/admin/web.h"
 #include "gateway/core/blocking.h"
 #include "gateway/core/json.h"
+#include "gateway/engine/inputs.h"
 #include "gateway/service/slot.h"
 
 struct reading {
@@ -30,6 +31,9 @@ static bool read_beside(struct reading *reading, struct error *err)
     if (strcmp(config->state_dir, running->state_dir) != 0)
         return error_set(err, "%s: state_dir: expected %s, found %s; it takes a restart to change", config->path,
                          running->state_dir, config->state_dir);
+    for (size_t i = 0; i < config->job_count; i++)
+        if (!inputs_check_stored(&config->jobs[i], err))
+            return false;
     if (!config->admin_listen.host || is_same_address(&config->admin_listen, &running->admin_listen))
         return true;
     reading->web_socket = web_open_socket(&config->admin_listen, err);

@@ -131,6 +131,39 @@ def test_several_topics_feed_one_job_and_one_can_be_added(gateway, kafka):
     ]
 
 
+def test_a_topic_that_leaves_the_list_and_comes_back_goes_on_where_it_was(gateway, kafka):
+    first, second, target = kafka.topic(), kafka.topic(), kafka.topic()
+    for turn, topics in enumerate([[first, second], [first], [first, second]]):
+        first.produce([{"id": 2 * turn + 1}])
+        second.produce([{"id": 2 * turn + 2}])
+        assert copy(gateway, first, target, reading={"topic": [topic.name for topic in topics]}) == 0
+    assert gateway.counts()["out"].delivered == 3
+    assert sorted(row["id"] for row in target.wait_for_rows(6)) == list(range(1, 7))
+
+
+def test_a_list_that_would_lose_a_topics_position_is_refused_until_a_reset(gateway, kafka):
+    first, second, other, target = kafka.topic(), kafka.topic(), kafka.topic(), kafka.topic()
+
+    def read(*topics):
+        return copy(gateway, first, target, reading={"topic": [topic.name for topic in topics]})
+
+    for number, topic in enumerate([first, second, other]):
+        topic.produce([{"id": number + 1}])
+    assert read(first, second) == 0
+    for topics in [second, first], [second], [other, second]:
+        assert read(*topics) == 1
+        assert f"list {first.name} first" in gateway.log
+    assert read(other) == 0
+    assert read(other, first) == 1
+    assert read(first, second) == 0
+
+    assert read(second, first) == 1
+    assert gateway.command("reset", gateway.config, "main", "--to", "latest").returncode == 0
+    first.produce([{"id": 4}])
+    assert read(second, first) == 0
+    assert sorted(row["id"] for row in target.wait_for_rows(4)) == [1, 2, 3, 4]
+
+
 def test_a_partition_added_to_a_later_topic_is_read(gateway, kafka):
     first, second, target = kafka.topic(), kafka.topic(), kafka.topic()
     gateway.configure_job(first.options(schema=NUMBERED, topic=[first.name, second.name]), {"out": target.options()})
