@@ -104,9 +104,14 @@ static bool read_job_record(struct round *round, struct error *err)
     struct checkpoint committed = { 0 };
     checkpoint_from_json(&committed, json_object_get(record, "committed"));
     bool has_begun = checkpoint_is_set(&committed) && (committed.rows || !committed.at_beginning);
+    bool is_shared = committed.is_shared || source_is_shared(&round->original->source);
     round->replay.job_source = arena_copy(&round->arena, bytes_of(json_text_at(record, "source")));
     checkpoint_clear(&committed);
     json_decref(record);
+    if (is_shared)
+        return error_set(err, "the job is shared, so another instance may have the same rejects, or have delivered "
+                              "them; gather `wavegate rejects list --json` from every instance, and send each mended "
+                              "row to the source's topic once");
     return has_begun || error_set(err, "the job has yet to commit its first rows; resume it if it is held, and run it");
 }
 

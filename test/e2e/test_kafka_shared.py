@@ -219,6 +219,54 @@ def test_a_reset_moves_every_share(gateway, kafka):
     assert ids(target, 20) == sorted([*range(1, 11)] * 2)
 
 
+def test_reloads_change_a_shared_job_and_double_no_row(new_gateway, kafka):
+    source, added, first, second = kafka.topic(2), kafka.topic(), kafka.topic(), kafka.topic()
+    instances = [new_gateway(), new_gateway()]
+    for instance in instances:
+        instance.configure_job(shared(source), {"first": first.options()})
+        instance.start()
+    wait_until_divided(instances, 2)
+    spread(source, 1, 10)
+    first.wait_for_rows(10)
+
+    outputs = {"first": first.options(), "second": second.options()}
+    for instance in instances:
+        instance.configure_job(shared(source), outputs)
+        assert "changed" in instance.reload().stdout
+    spread(source, 11, 20)
+    added.produce(numbered(21, 30))
+    for number, instance in enumerate(instances):
+        instance.configure_job(shared(source, topic=[source.name, added.name]), outputs)
+        spread(source, 31 + 10 * number, 40 + 10 * number)
+        assert "changed" in instance.reload().stdout
+    wait_until_divided(instances, 3)
+
+    instances[0].configure_job(shared(source, topic=added.name), outputs)
+    refusal = instances[0].reload()
+    assert refusal.returncode == 78
+    assert f"list {source.name} first" in refusal.stderr
+    spread(source, 51, 60)
+    assert ids(first, 60) == list(range(1, 61))
+    assert ids(second, 50) == list(range(11, 61))
+    assert [instance.stop() for instance in instances] == [0, 0]
+
+
+def test_rejects_are_not_replayed_since_another_instance_may_have_them_too(gateway, kafka):
+    source, target = kafka.topic(), kafka.topic()
+    source.produce([{"id": 1}, {"id": 300}, {"id": 2}])
+    gateway.configure_job(shared(source, schema="tuple<int8 id>"), {"out": target.options()})
+    gateway.start()
+    target.wait_for_rows(2)
+    assert gateway.stop() == 0
+
+    for is_shared in True, False:
+        gateway.configure_job(shared(source, shared=is_shared), {"out": target.options()})
+        replay = gateway.command("rejects", "replay", gateway.config, "main")
+        assert replay.returncode == 1
+        assert "another instance may have the same rejects" in replay.stderr
+    assert target.rows() == numbered(1, 2)
+
+
 KAFKA = {"type": "kafka", "brokers": f"{HOST}:1", "topic": "trades"}
 
 
