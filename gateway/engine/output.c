@@ -5,10 +5,13 @@
 
 #include "gateway/engine/engine.h"
 
+enum { MAX_LOSSES_REMEMBERED = 10000 };
+
 void output_init(struct output *output, struct job *job, const struct output_config *config)
 {
     *output = (struct output){ job, config, xformat("%s, output %s", job->subject, config->name) };
     output->counters = allocated(json_object());
+    output->losses_logged = allocated(json_object());
 }
 
 void add_counters(json_t *counters, json_t *more)
@@ -42,6 +45,8 @@ void output_shut(struct output *output)
     config_release(output->sink_origin);
     free(output->sink);
     output->sink = NULL;
+    schema_release(output->reviewed); /* the next sink may have other options */
+    output->reviewed = NULL;
     output->state = OUTPUT_CLOSED;
     output->retry = (struct retry){ 0 };
     output->has_failed = output->has_finished = false;
@@ -50,13 +55,13 @@ void output_shut(struct output *output)
 void output_free(struct output *output)
 {
     output_shut(output);
-    schema_release(output->reviewed);
     schema_release(output->schema);
     json_decref(output->stored);
     checkpoint_clear(&output->found);
     checkpoint_clear(&output->checkpoint);
     buffer_free(&output->checkpoint_text);
     json_decref(output->counters);
+    json_decref(output->losses_logged);
     free(output->rows);
     free(output->source_indexes);
     free(output->key);
@@ -122,6 +127,16 @@ void output_clear_rows(struct output *output, size_t count)
     output->slice_counts = (struct row_counts){ 0 };
 }
 
+static void log_loss_once(struct output *output, const char *loss)
+{
+    if (json_object_get(output->losses_logged, loss))
+        return;
+    if (json_object_size(output->losses_logged) >= MAX_LOSSES_REMEMBERED)
+        json_object_clear(output->losses_logged);
+    json_object_set_new_nocheck(output->losses_logged, loss, json_true());
+    log_warning(output->subject, "%s", loss);
+}
+
 static bool review(struct output *output, struct schema *schema, struct error *err)
 {
     const struct output_config *config = output->config;
@@ -132,7 +147,7 @@ static bool review(struct output *output, struct schema *schema, struct error *e
     buffer_text(&losses);
     for (char *rest = losses.data, *line; (line = strsep(&rest, "\n"));)
         if (*line)
-            log_warning(output->subject, "%s", line);
+            log_loss_once(output, line);
     buffer_free(&losses);
     schema_release(output->reviewed);
     output->reviewed = ok ? schema_retain(schema) : NULL;

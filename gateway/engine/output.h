@@ -45,6 +45,7 @@ struct output {
     bool in_commit;       /* it is meant to get the open commit */
     bool has_uncommitted; /* rows, so it must be opened again if the commit is given up */
     struct schema *reviewed;
+    json_t *losses_logged; /* as keys, since schemas may alternate */
     struct schema *schema; /* of the latest rows, or NULL */
 
     json_t *stored;          /* in the target, at the last `open` */

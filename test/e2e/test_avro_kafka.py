@@ -132,6 +132,19 @@ def test_versions_that_alternate_keep_their_order_and_are_fetched_once(gateway, 
     assert registry.asked == ["GET /schemas/ids/1", "GET /schemas/ids/2"]
 
 
+def test_many_versions_that_alternate_are_remarked_on_once(gateway, kafka, registry, topic):
+    instant = {"type": "long", "logicalType": "timestamp-millis"}
+    versions = [registry.add("any", avro.record(id="long", at=instant, **{f"v{n}": ["null", "int"]})) for n in range(6)]
+    produce(topic, [framed(versions[n % 6], bytes([2 * (n % 60), 0, 0])) for n in range(600)])
+    copy = kafka.topic()
+    outputs = {"copy": copy.options(schema_registry=registry.url), "out": {**to_file("out"), "select": ["id"]}}
+    gateway.configure_job(topic.options(schema_registry=registry.url, stop_at_end=True), outputs)
+    assert rows_read(gateway) == [{"id": n % 60} for n in range(600)]
+    assert deserialized(registry, copy, 600)[-1].keys() == {"id", "at", "v5"}
+    assert gateway.log.count("machine id") == 1
+    assert gateway.log.count("column v0 is available") == 1
+
+
 def test_a_new_version_meets_the_jobs_columns(gateway, registry, topic):
     produce_two_versions(registry, topic)
     configure_reading(gateway, topic, registry.url, columns=NUMBERED, unmatched_attribute="fail")
