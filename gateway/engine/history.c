@@ -7,7 +7,11 @@ enum { MAX_REJECT_KINDS = 32 };
 
 void last_error_set(struct last_error *last, const struct error *err)
 {
-    *last = (struct last_error){ loop_now(), *err };
+    struct buffer text = { 0 };
+    error_without_values(err, &text);
+    last->at = loop_now();
+    error_set(&last->err, "%s", buffer_text(&text));
+    buffer_free(&text);
 }
 
 void history_note_rows(struct history *history, uint64_t count)

@@ -109,6 +109,9 @@ bool kafka_options_check(struct kafka_options *options, const struct section *se
 {
     if (!options->brokers.count || !*options->brokers.items[0])
         return section_error(section, "brokers", err, "expected at least one HOST:PORT");
+    for (size_t i = 0; i < options->brokers.count; i++)
+        if (strchr(options->brokers.items[i], '@'))
+            return section_error(section, "brokers", err, "expected HOST:PORT; credentials belong in sasl");
     for (size_t i = 0; i < options->properties.count; i++)
         if (!check_property(options, &options->properties.items[i], section, err))
             return false;

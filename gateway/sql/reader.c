@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "codec/scalar/utf8.h"
 #include "gateway/core/json.h"
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
@@ -157,7 +158,8 @@ static void end_stream(struct sql_reader *reader)
 
 static bool refuse_repeated_id(struct buffer *id, struct error *err)
 {
-    return error_set(err, "id_field: two rows have the id %.200s; add a column that tells them apart", buffer_text(id));
+    return error_set(err, "id_field: two rows have the id %s; add a column that tells them apart",
+                     excerpt_of(buffer_bytes(id)).text);
 }
 
 /* A stream begins after the last id, so it would pass over another row that the database takes to have the same. */

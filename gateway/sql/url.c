@@ -98,15 +98,21 @@ static const char *postgres_setting(const PQconninfoOption *settings, const char
     return settings->val ? settings->val : fallback;
 }
 
+/* The database's name is shown in messages, so a password must not pass for a part of it. */
+static bool has_plain_database(const char *url)
+{
+    const char *host = strstr(url, "//");
+    const char *name = host ? host + 2 + strcspn(host + 2, "/?") : url;
+    return strcspn(name, "@;") >= strcspn(name, "?");
+}
+
 static bool use_postgres(struct sql_options *options, const char *url, struct arena *arena, struct error *err)
 {
     PQconninfoOption *settings = PQconninfoParse(url, NULL);
     /* Half a password would pass for the port, the host or the database. */
     const char *port = settings ? postgres_setting(settings, "port", "5432") : "";
     const char *host = settings ? postgres_setting(settings, "host", "") : "";
-    bool is_valid = settings && !port[strspn(port, "0123456789,")] && !strchr(host, '@') &&
-                    !(strchr(postgres_setting(settings, "dbname", ""), '@') &&
-                      !*postgres_setting(settings, "user", "") && strchr(url, '@'));
+    bool is_valid = settings && !port[strspn(port, "0123456789,")] && !strchr(host, '@') && has_plain_database(url);
     options->driver = &sql_postgres_driver;
     options->address = arena_copy(arena, bytes_of(url));
     if (is_valid)
@@ -207,10 +213,12 @@ static void add_mysql_setting(struct buffer *out, const struct jdbc_parameter *p
 
 static bool use_jdbc_mysql(struct sql_options *options, char *rest, struct arena *arena, struct error *err)
 {
-    struct evhttp_uri *place = evhttp_uri_parse_with_flags(strsep(&rest, "?"), EVHTTP_URI_NONCONFORMANT);
+    const char *url = strsep(&rest, "?");
+    struct evhttp_uri *place = evhttp_uri_parse_with_flags(url, EVHTTP_URI_NONCONFORMANT);
     struct buffer settings = { 0 };
-    bool is_valid = (place && evhttp_uri_get_host(place) && !evhttp_uri_get_userinfo(place)) ||
-                    error_set(err, "expected jdbc:mariadb://HOST:PORT/DATABASE?user=NAME, with one host");
+    bool is_valid =
+        (place && evhttp_uri_get_host(place) && !evhttp_uri_get_userinfo(place) && has_plain_database(url)) ||
+        error_set(err, "expected jdbc:mariadb://HOST:PORT/DATABASE?user=NAME, with one host");
     if (is_valid) {
         const char *path = evhttp_uri_get_path(place);
         int port = evhttp_uri_get_port(place);

@@ -170,6 +170,78 @@ def test_no_secret_reaches_the_log_the_status_or_the_web(gateway, admin, kafka):
     assert MARKER not in "".join([*said, refusal.stderr, gateway.log])
 
 
+def test_no_secret_of_a_login_or_a_url_is_shown(gateway, admin, kafka):
+    gateway.environment["SECRET"] = MARKER
+    secret, nowhere, topic = "${env:SECRET}", f"{HOST}:{free_port()}", kafka.topic()
+    login = {"user_name": "u", "password": secret}
+    granted = {"mechanism": "OAUTHBEARER", "token_url": f"http://{nowhere}", "client_id": "u", "client_secret": secret}
+    registry = {"url": f"http://{nowhere}", **login}
+    talkative = {"debug": "security,broker,protocol,conf"}
+    logins = [{"mechanism": "PLAIN", **login}, {"mechanism": "OAUTHBEARER", "token": secret}, granted]
+    urls = [
+        f"postgresql://{nowhere}/db?password={secret}",
+        f"jdbc:postgresql://{nowhere}/db?user=u&password={secret}",
+        f"jdbc:mariadb://{nowhere}/db?user=u&password={secret}",
+        f"odbc:DRIVER=Missing;UID=u;PWD={{a;{secret}}}",
+    ]
+    outputs = [topic.options(sasl=sasl, properties=talkative) for sasl in logins]
+    outputs += [{"type": "sql", "url": url, "table": "t"} for url in urls]
+    hive = {"url": f"jdbc:hive2://{nowhere}/db;user=u;password={secret}"}
+    outputs += [{"type": "hadoop", "url": f"http://{nowhere}", "path": "out", "hive": hive}]
+    outputs += [topic.options(schema_registry=registry)]
+    topic.produce(numbered(1, 1))
+    source = topic.options(schema=NUMBERED)
+    jobs = {f"job{n}": {"source": source, "outputs": {"out": output}} for n, output in enumerate(outputs)}
+    top = {"admin_listen": f"{HOST}:{admin.port}", "log_level": "debug"}
+    gateway.configure({**top, "jobs": jobs})
+    gateway.start("--service")
+    wait_until(lambda: all("last_error" in job["outputs"][0] for job in gateway.status()["jobs"]), "every error")
+
+    runs = [gateway.command("check", gateway.config, "--connect"), gateway.command("status", gateway.config)]
+    for mistaken in [
+        topic.options(schema_registry=f"http://u:{secret}@{nowhere}"),
+        topic.options(brokers=f"u:{secret}@{nowhere}"),
+        topic.options(sasl=f"u:{secret}"),
+        topic.options(sasl={"mechanism": "PLAIN", "user_name": "u", "password": [secret]}),
+        {"type": "sql", "url": f"postgresql://u:a@{secret}@{nowhere}/db", "table": "t"},
+        {"type": "sql", "url": f"postgresql://u:1/{secret}@{nowhere}/db", "table": "t"},
+        {"type": "sql", "url": f"jdbc:mariadb://{nowhere}/db;password={secret}", "table": "t"},
+        {"type": "sql", "url": f"jdbc:postgresql://{nowhere}/db;password={secret}", "table": "t"},
+        {"type": "hadoop", "url": f"http://u:{secret}@{nowhere}", "path": "out"},
+        {"type": "hadoop", "url": f"http://{nowhere}", "path": "out", "hive": f"jdbc:hive2://u:{secret}@{nowhere}"},
+    ]:
+        gateway.configure({**top, "jobs": {JOB: {"source": source, "outputs": {"out": mistaken}}}})
+        runs.append(gateway.command("check", gateway.config))
+        assert (runs[-1].returncode, MARKER in runs[-1].stderr) == (78, False), mistaken
+    said = [admin.get(path)[1] for path in ("/status.json", "/metrics", "/healthz")]
+    assert MARKER not in "".join([*said, gateway.log, *(run.stdout + run.stderr for run in runs)])
+
+
+def test_what_a_database_or_a_failure_says_of_a_row_stays_off_the_page(postgres, gateway, admin):
+    postgres.run(f"""
+        CREATE TABLE notes AS SELECT '{MARKER}' AS note FROM generate_series(1, 2);
+        CREATE TABLE checked (note text CHECK (note = ''));
+        CREATE TABLE guarded (note text);
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not %', NEW.note; END $$;
+        CREATE TRIGGER guard BEFORE INSERT ON guarded FOR EACH ROW EXECUTE FUNCTION refuse()""")
+    tables = {name: postgres.options(table=name) for name in ("checked", "guarded")}
+    sources = {
+        "refused": postgres.options(query="SELECT note FROM notes"),
+        "cast": postgres.options(query="SELECT note::int FROM notes"),
+        "twins": postgres.options(query="SELECT note FROM notes", id_field="note"),
+    }
+    jobs = {name: {"source": source, "outputs": tables} for name, source in sources.items()}
+    gateway.configure({"admin_listen": f"{HOST}:{admin.port}", "jobs": jobs})
+    gateway.start("--service")
+    gateway.wait_for_status(lambda job: job["state"] == "finished")
+    wait_until(lambda: all("last_failure" in job for job in gateway.status()["jobs"][1:]), "the failures")
+
+    report = admin.get("/status.json")[1]
+    assert MARKER not in report + admin.get("/healthz")[1]
+    assert all(words in report for words in ("SQLSTATE 23514", "SQLSTATE P0001", "SQLSTATE 22P02", "two rows have"))
+    assert all(MARKER in reject["reason"] for reject in gateway.rejects("refused"))
+
+
 def test_the_page_draws_the_job_and_picks_columns(gateway, admin, busy_job, closing, tmp_path):
     assert MARKER in gateway.rejects()[0]["reason"]
     assert MARKER not in admin.get("/status.json")[1]

@@ -128,7 +128,7 @@ def test_a_query_without_ids_that_fails_midway_delivers_nothing(postgres, gatewa
 @pytest.mark.parametrize(
     ("query", "complaint"),
     [
-        ("SELECT 1 AS id UNION ALL SELECT 1", "two rows have the id 1"),
+        ("SELECT 1 AS id UNION ALL SELECT 1", 'two rows have the id "1"'),
         ("SELECT 1 AS id UNION ALL SELECT NULL", "id cannot be its position: it is null"),
         ("SELECT 1 AS other", "id_field: the query has no column id"),
         ("SELECT * FROM absent", "absent"),
@@ -352,7 +352,7 @@ def test_a_repeated_id_is_not_passed_over_by_a_later_run(database, gateway):
     database.run("INSERT INTO t VALUES (1), (2)")
 
     assert gateway.run() == 1
-    assert "two rows have the id 1" in gateway.log
+    assert 'two rows have the id "1"' in gateway.log
 
 
 def test_ids_that_the_collation_takes_for_one_are_not_lost_between_pages(mariadb, gateway):

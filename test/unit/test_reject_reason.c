@@ -12,6 +12,8 @@ static void values_are_left_out(void **state)
         { "Key (name)=(secret) already exists", "Key … already exists" },
         { "Duplicate entry 'secret' for key 'PRIMARY'", "Duplicate entry …" },
         { "Failing row contains (1, secret).", "Failing row contains …." },
+        { "\"a) secret found b\" is too large", "…" },
+        { "no secret here (SQLSTATE P0001): (secret)", "a trigger or a function raises an error (SQLSTATE P0001)" },
         { "it isn't closed: \"secret", "it isn't closed: …" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
