@@ -16,6 +16,14 @@
 #include "gateway/commands/command.h"
 #include "gateway/core/spelling.h"
 
+/* GnuTLS asks this when it is loaded. Only libldap and librtmp use it, and they start it themselves; starting it at
+ * once would add 0.9 MiB to every idle service. */
+int skip_gnutls_start(void) __asm__("_gnutls_global_init_skip");
+int skip_gnutls_start(void)
+{
+    return 1;
+}
+
 const struct command *const commands[] = {
     &run_command,     &check_command,    &describe_command, &spl_command,
     &status_command,  &reload_command,   &tap_command,      &reset_command,

@@ -17,6 +17,7 @@ struct kafka_fetch_size {
     int64_t chosen;
     struct kafka_traffic reported; /* by the present consumer */
     struct kafka_traffic evidence;
+    int reports; /* before any size was chosen */
 };
 
 /* For a new consumer: its fetch.max.bytes, and its statistics.interval.ms. */
