@@ -203,7 +203,7 @@ static void on_described(void *owner, const struct sql_fault *fault)
     struct error err;
     struct sql_table table = sql_table_described(writer->connection, options_of(writer));
     struct schema *rows = writer->unencoded->schema;
-    if (!writer->plan || writer->plan->fingerprint != table.fingerprint || writer->plan->rows != rows) {
+    if (!writer->plan || writer->plan->fingerprint != table.fingerprint || !schema_equal(writer->plan->rows, rows)) {
         table_plan_free(writer->plan);
         writer->plan = table_plan_new(options_of(writer), writer->connection->dialect, &table, rows, writer->warned,
                                       writer->base.subject, &err);
@@ -349,7 +349,7 @@ static void keep_database_busy(struct sql_writer *writer)
 /* Does whatever can be done now towards the step that the engine awaits. */
 static void proceed(struct sql_writer *writer)
 {
-    if (writer->unencoded && writer->plan_is_current && writer->plan->rows == writer->unencoded->schema)
+    if (writer->unencoded && writer->plan_is_current && schema_equal(writer->plan->rows, writer->unencoded->schema))
         encode_rows(writer);
     if (!writer->connection->is_busy)
         keep_database_busy(writer);
