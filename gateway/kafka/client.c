@@ -5,6 +5,7 @@
 #include "gateway/kafka/login.h"
 
 #define WARNING_INTERVAL (10 * SECOND)
+#define SHRINK_INTERVAL (3 * SECOND)
 
 struct client {
     struct kafka_login *login; /* first, for its callbacks to find */
@@ -158,6 +159,24 @@ static void serve_queues(struct client *client)
     }
 }
 
+/* On the library's threads. Each has a heap that only it can shrink, and sends requests even while the job is idle. */
+static rd_kafka_resp_err_t shrink_heap(rd_kafka_t *handle, int socket, const char *broker, int32_t broker_id,
+                                       int16_t request, int16_t version, int32_t correlation, size_t size, void *unused)
+{
+    static _Thread_local int64_t last_period;
+    int64_t period = loop_now() / SHRINK_INTERVAL;
+    if (last_period && period != last_period)
+        memory_give_back();
+    last_period = period;
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static rd_kafka_resp_err_t on_new_handle(rd_kafka_t *handle, const rd_kafka_conf_t *conf, void *unused, char *cause,
+                                         size_t cause_size)
+{
+    return rd_kafka_interceptor_add_on_request_sent(handle, "wavegate", shrink_heap, NULL);
+}
+
 static void free_client(struct client *client)
 {
     kafka_login_free(client->login);
@@ -177,6 +196,7 @@ struct kafka_client *kafka_client_new(const struct kafka_client_options *options
     shared->subject = xstrdup(options->subject);
     client->login = kafka_login_new(&options->kafka->security, conf);
     rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_interceptor_add_on_new(conf, "wavegate", on_new_handle, NULL);
     rd_kafka_conf_set_log_cb(conf, on_library_log);
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_STATS | RD_KAFKA_EVENT_ERROR |
                                        RD_KAFKA_EVENT_REBALANCE |

@@ -25,7 +25,7 @@ IDLE, AFTER_BURST, STALLED = SHAPES = [
     replace(shapes.TRADES, name=name, rows=rows, steady=True)
     for name, rows in (("idle", 100), ("idle-after-a-burst", BURST), ("stalled", BACKLOG))
 ]
-SETTLING, WATCHED = 3.5, 2  # seconds; a job frees its batches after three
+SETTLING, WATCHED = 4, 2  # seconds; a job frees its batches after three, and looks at its topic after five
 
 Move = Callable[[socket.socket, Path], None]
 
