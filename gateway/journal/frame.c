@@ -3,6 +3,9 @@
 #include <endian.h>
 #include <sys/param.h>
 #include <xxhash.h>
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h> /* the same hashes, by the widest vector instructions that the processor has */
+#endif
 
 #include "gateway/core/files.h"
 
