@@ -164,8 +164,13 @@ static size_t measure(const struct sql_column *columns, const char *at, const ch
     return row_count;
 }
 
-static void store(const struct sql_column *column, struct bytes field, const struct array *array, size_t row)
+static void store(const struct sql_column *column, struct bytes field, struct array *array, size_t row)
 {
+    if (!array->values) { /* a large value, which is alone in its array and is not copied */
+        array->values = (char *)field.data;
+        array->sizes[row] = (SQLLEN)field.size;
+        return;
+    }
     char *place = array->values + row * array->width;
     struct value value;
     struct error impossible; /* the core printed it */
@@ -206,7 +211,7 @@ bool odbc_bind_rows(SQLHSTMT statement, const struct sql_column *columns, const 
     struct array *arrays = arena_calloc(arena, (size_t)count, sizeof *arrays);
     *row_count = measure(columns, *at, end, *row_count, arrays);
     for (int i = 0; i < count; i++) {
-        arrays[i].values = arena_calloc(arena, *row_count, arrays[i].width);
+        arrays[i].values = arrays[i].width > max_array_size ? NULL : arena_calloc(arena, *row_count, arrays[i].width);
         arrays[i].sizes = arena_calloc(arena, *row_count, sizeof(SQLLEN));
     }
     for (size_t row = 0; row < *row_count; row++) {

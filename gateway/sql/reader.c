@@ -4,23 +4,19 @@
 
 #include "codec/scalar/utf8.h"
 #include "gateway/core/json.h"
-#include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 #include "gateway/sql/driver.h"
+#include "gateway/sql/reader_steps.h"
 
 static const size_t max_queue_size = 4 * MIB;
-static const int64_t long_wait = 10 * SECOND;
 
-static void start_pass(struct sql_reader *reader);
-static void stream(struct sql_reader *reader);
-
-static const char *query_of(const struct sql_reader *reader)
+const char *reader_query(const struct sql_reader *reader)
 {
     const struct sql_query_options *options = reader->options;
     return reader->goal == GOAL_ONE && options->failed_id_query ? options->failed_id_query : options->query;
 }
 
-static bool is_polling(const struct sql_reader *reader)
+bool reader_is_polling(const struct sql_reader *reader)
 {
     return reader->goal == GOAL_ALL && reader->options->poll_interval;
 }
@@ -38,7 +34,7 @@ static void disconnect(struct sql_reader *reader)
     reader->is_paused = reader->has_warned = false;
 }
 
-static void fail(struct sql_reader *reader, const struct error *err)
+void reader_fail(struct sql_reader *reader, const struct error *err)
 {
     reader->err = *err;
     reader->has_failed = true;
@@ -46,10 +42,10 @@ static void fail(struct sql_reader *reader, const struct error *err)
     reader->on_news(reader->source);
 }
 
-static bool succeeded(struct sql_reader *reader, const struct sql_fault *fault)
+bool reader_succeeded(struct sql_reader *reader, const struct sql_fault *fault)
 {
     if (fault)
-        fail(reader, &fault->err);
+        reader_fail(reader, &fault->err);
     else
         reader->heard_at = loop_now();
     return !fault;
@@ -62,7 +58,7 @@ static void once_drained(struct sql_reader *reader, void (*next)(struct sql_read
         next(reader);
 }
 
-static void after_delay(struct sql_reader *reader, int64_t delay, void (*next)(struct sql_reader *reader))
+void reader_after_delay(struct sql_reader *reader, int64_t delay, void (*next)(struct sql_reader *reader))
 {
     reader->when_due = next;
     timer_start(reader->timer, MAX(delay, 0));
@@ -74,20 +70,19 @@ static void on_due(void *context)
     once_drained(reader, reader->when_due);
 }
 
-/* Runs the rows of a range that lie after the last id, unless it is for nulls. */
-static void select_rows(struct sql_reader *reader, enum statement_kind kind, struct sql_range range, sql_done_fn *done)
+void reader_select(struct sql_reader *reader, enum statement_kind kind, struct sql_range range, sql_done_fn *done)
 {
     struct error err;
     json_t *after = reader->last_id.size && !range.only_nulls ? sql_id_parse(buffer_bytes(&reader->last_id)) : NULL;
     range.after = after;
-    if (sql_query_select(reader->connection, kind, query_of(reader), reader->plan, &range, &err))
+    if (sql_query_select(reader->connection, kind, reader_query(reader), reader->plan, &range, &err))
         sql_run(reader->connection, done);
     else
-        fail(reader, &err);
+        reader_fail(reader, &err);
     json_decref(after);
 }
 
-static bool make_plan(struct sql_reader *reader, const struct sql_result *result)
+bool reader_make_plan(struct sql_reader *reader, const struct sql_result *result)
 {
     if (reader->plan && reader->plan->fingerprint == sql_columns_fingerprint(result->columns, result->column_count))
         return true;
@@ -95,16 +90,17 @@ static bool make_plan(struct sql_reader *reader, const struct sql_result *result
     result_plan_free(reader->plan);
     reader->plan = result_plan_new(reader->options, reader->source->job->source.schema, result, &err);
     if (!reader->plan)
-        fail(reader, &err);
+        reader_fail(reader, &err);
     return reader->plan != NULL;
 }
 
-static void end_pass(struct sql_reader *reader)
+void reader_end_pass(struct sql_reader *reader)
 {
     const struct sql_query_options *options = reader->options;
-    if (is_polling(reader)) {
+    if (reader_is_polling(reader)) {
         int64_t aged_at = horizon_next_time(&reader->horizon, options->poll_lag);
-        after_delay(reader, MIN(reader->pass_started_at + options->poll_interval, aged_at) - loop_now(), start_pass);
+        reader_after_delay(reader, MIN(reader->pass_started_at + options->poll_interval, aged_at) - loop_now(),
+                           reader_start_pass);
         return;
     }
     reader->has_ended = true;
@@ -116,8 +112,8 @@ static void end_pass(struct sql_reader *reader)
 
 static void on_stream_closed(void *owner, const struct sql_fault *fault)
 {
-    if (succeeded(owner, fault))
-        end_pass(owner);
+    if (reader_succeeded(owner, fault))
+        reader_end_pass(owner);
 }
 
 /* Whole fetches, for the room that the queue has. */
@@ -147,12 +143,12 @@ static void end_stream(struct sql_reader *reader)
     if (reader->page_rows && reader->rows_in_page == reader->page_rows) {
         size_t fitting = MAX(1, reader->page_rows * max_queue_size / reader->size_of_page);
         reader->page_rows = MIN(MIN(8 * reader->page_rows, fitting), (size_t)reader->options->internal_queue_size);
-        once_drained(reader, stream);
+        once_drained(reader, reader_stream);
     } else if (reader->connection->dialect == &sql_postgres_dialect) {
         sql_add(reader->connection, STATEMENT_COMMIT, NULL);
         sql_run(reader->connection, on_stream_closed);
     } else {
-        end_pass(reader);
+        reader_end_pass(reader);
     }
 }
 
@@ -171,7 +167,7 @@ static bool add_search_for_repeat(struct sql_reader *reader)
                                      &(struct sql_range){ .exactly = id, .limit = 2 }, &err);
     json_decref(id);
     if (!is_added)
-        fail(reader, &err);
+        reader_fail(reader, &err);
     return is_added;
 }
 
@@ -181,7 +177,7 @@ static bool check_for_repeat(struct sql_reader *reader)
     if (!reader->last_id.size || reader->connection->statements[0].result.row_count < 2)
         return true;
     refuse_repeated_id(&reader->last_id, &err);
-    fail(reader, &err);
+    reader_fail(reader, &err);
     return false;
 }
 
@@ -191,19 +187,21 @@ static bool check_columns(struct sql_reader *reader)
     bool is_postgres = reader->connection->dialect == &sql_postgres_dialect;
     const struct sql_result *result = sql_result(reader->connection, is_postgres);
     if (!is_postgres)
-        return reader->options->id_field.count || (reader->plan && reader->page_rows) || make_plan(reader, result);
+        return reader->options->id_field.count || (reader->plan && reader->page_rows) ||
+               reader_make_plan(reader, result);
     if (reader->plan->fingerprint == sql_columns_fingerprint(result->columns, result->column_count))
         return true;
     struct error err;
     error_transient(&err, "the query's columns have just changed");
-    fail(reader, &err);
+    reader_fail(reader, &err);
     return false;
 }
 
 static void on_fetched(void *owner, const struct sql_fault *fault)
 {
     struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault) || (reader->is_first_fetch && !(check_for_repeat(reader) && check_columns(reader))))
+    if (!reader_succeeded(reader, fault) ||
+        (reader->is_first_fetch && !(check_for_repeat(reader) && check_columns(reader))))
         return;
     struct sql_result *result = sql_result(reader->connection, 0);
     reader->is_first_fetch = false;
@@ -217,7 +215,7 @@ static void on_fetched(void *owner, const struct sql_fault *fault)
     reader->on_news(reader->source);
 }
 
-static void stream(struct sql_reader *reader)
+void reader_stream(struct sql_reader *reader)
 {
     struct sql_connection *connection = reader->connection;
     bool is_postgres = connection->dialect == &sql_postgres_dialect;
@@ -234,220 +232,20 @@ static void stream(struct sql_reader *reader)
         sql_run(connection, on_fetched);
         return;
     }
-    struct sql_range range = { .through = is_polling(reader) ? reader->horizon.safe : reader->through,
+    struct sql_range range = { .through = reader_is_polling(reader) ? reader->horizon.safe : reader->through,
                                .limit = reader->page_rows };
-    select_rows(reader, STATEMENT_STREAM, range, on_fetched);
+    reader_select(reader, STATEMENT_STREAM, range, on_fetched);
 }
 
-/* Moving the horizon */
-
-static void on_described_again(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    if (succeeded(reader, fault) && make_plan(reader, sql_result(reader->connection, 0)))
-        stream(reader);
-}
-
-/* The rows up to it may have columns that were added since the pass began. */
-static void accept_candidate(struct sql_reader *reader)
-{
-    json_decref(reader->horizon.safe);
-    reader->horizon.safe = reader->candidate;
-    reader->candidate = NULL;
-    reader->has_warned = false;
-    sql_query_describe(reader->connection, reader->options->query, NULL);
-    sql_run(reader->connection, on_described_again);
-}
-
-static void ask_for_transactions(struct sql_reader *reader);
-
-static void on_transactions(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault))
-        return;
-    const struct sql_result *result = sql_result(reader->connection, 0);
-    if (!reader->options->poll_lag && sql_first_text(reader->connection, result, 2)) {
-        struct error err;
-        error_set(&err, "a standby cannot see its primary's open transactions, so polling could skip a row that commits"
-                        " late; poll the primary, or set poll_lag to the longest that a transaction takes");
-        fail(reader, &err);
-        return;
-    }
-    const char *open = sql_first_text(reader->connection, result, 0);
-    const char *process = sql_first_text(reader->connection, result, 1);
-    int64_t waited = loop_now() - reader->waiting_since;
-    free(reader->transactions);
-    reader->transactions = open ? xstrdup(open) : NULL;
-    if (!open) {
-        accept_candidate(reader);
-        return;
-    }
-    if (waited >= long_wait && !reader->has_warned)
-        log_warning(reader->source->subject, "new rows wait for an older transaction to end: that of process %s",
-                    process ? process : "none, as it is prepared");
-    reader->has_warned = waited >= long_wait;
-    after_delay(reader, MIN(10 + waited / 4, SECOND), ask_for_transactions);
-}
-
-static void ask_for_transactions(struct sql_reader *reader)
-{
-    horizon_ask_for_transactions(reader->connection, reader->transactions);
-    sql_run(reader->connection, on_transactions);
-}
-
-static void on_sighted(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault))
-        return;
-    struct sql_result *result = sql_result(reader->connection, 0);
-    struct error err;
-    if (result->row_count && !result_plan_identify(reader->plan, buffer_bytes(&result->rows), &err)) {
-        fail(reader, &err);
-        return;
-    }
-    if (reader->goal == GOAL_LATEST) {
-        buffer_append(&reader->last_id, reader->plan->id.data, result->row_count ? reader->plan->id.size : 0);
-        end_pass(reader);
-        return;
-    }
-    if (result->row_count)
-        horizon_sight(&reader->horizon, sql_id_parse(buffer_bytes(&reader->plan->id)), reader->options->poll_lag);
-    reader->candidate = horizon_take_aged(&reader->horizon, reader->options->poll_lag);
-    reader->waiting_since = loop_now();
-    if (!reader->candidate)
-        end_pass(reader);
-    else if (reader->connection->dialect == &sql_postgres_dialect)
-        ask_for_transactions(reader);
-    else
-        accept_candidate(reader);
-}
-
-/* Fetching one row */
-
-static void on_one_fetched(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault))
-        return;
-    struct sql_result *result = sql_result(reader->connection, 0);
-    if (result->row_count == 1)
-        row_queue_push(&reader->queue, result);
-    reader->has_ended = true;
-    reader->on_news(reader->source);
-}
-
-static void fetch_one(struct sql_reader *reader)
-{
-    struct sql_range range = { .limit = 2 };
-    *(reader->options->failed_id_query ? &range.doc_id : &range.exactly) = reader->through;
-    select_rows(reader, STATEMENT_PLAIN, range, on_one_fetched);
-}
-
-void sql_reader_fetch(struct sql_reader *reader, json_t *id)
-{
-    if (!reader->connection) {
-        sql_reader_start(reader, GOAL_ONE, NULL, id);
-        return;
-    }
-    json_decref(reader->through);
-    reader->through = json_incref(id);
-    reader->last_id.size = 0;
-    reader->has_ended = false;
-    fetch_one(reader);
-}
-
-/* Starting a pass */
-
-/* After a restart, what was safe before still is. */
-static void choose_rows(struct sql_reader *reader, bool is_first_pass)
-{
-    if (reader->goal == GOAL_ONE)
-        fetch_one(reader);
-    else if (reader->goal == GOAL_LATEST || (is_polling(reader) && !(is_first_pass && reader->horizon.safe)))
-        select_rows(reader, STATEMENT_PLAIN, (struct sql_range){ .is_backwards = true, .limit = 1 }, on_sighted);
-    else
-        stream(reader);
-}
-
-static void on_nulls_sought(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    struct error err;
-    if (!succeeded(reader, fault))
-        return;
-    const struct sql_result *result = sql_result(reader->connection, 0);
-    reader->nulls_are_excluded =
-        !result->row_count || result_plan_identify(reader->plan, buffer_bytes(&result->rows), &err);
-    if (reader->nulls_are_excluded)
-        choose_rows(reader, true);
-    else
-        fail(reader, &err);
-}
-
-/* A condition on the id would pass over a row that has none, without a word. */
-static void seek_nulls(struct sql_reader *reader)
-{
-    if (!reader->nulls_are_excluded && (is_polling(reader) || (reader->goal == GOAL_ALL && reader->last_id.size)))
-        select_rows(reader, STATEMENT_PLAIN, (struct sql_range){ .only_nulls = true, .limit = 1 }, on_nulls_sought);
-    else
-        choose_rows(reader, false);
-}
-
-static void on_enum_sought(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    struct error err;
-    error_set(&err, "id_field: an ENUM or SET is sorted by number but compared as text; select it with + 0 for the id");
-    if (fault && fault->blame != BLAME_STATEMENT)
-        fail(reader, &fault->err);
-    else if (!fault && sql_result(reader->connection, 0)->row_count)
-        fail(reader, &err);
-    else
-        seek_nulls(reader);
-}
-
-static bool id_may_be_enum(const struct sql_reader *reader)
-{
-    bool has_text = false;
-    for (size_t part = 0; part < reader->plan->id_count; part++)
-        has_text |= reader->plan->columns[reader->plan->ids[part]].max_characters > 0;
-    return has_text && reader->connection->dialect == &sql_mysql_dialect && reader->goal != GOAL_ONE;
-}
-
-static void on_described(void *owner, const struct sql_fault *fault)
-{
-    struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault) || !make_plan(reader, sql_result(reader->connection, 0)))
-        return;
-    if (id_may_be_enum(reader)) {
-        sql_query_seek_enum(reader->connection, reader->options->query, reader->plan);
-        sql_run(reader->connection, on_enum_sought);
-    } else {
-        seek_nulls(reader);
-    }
-}
-
-static void start_pass(struct sql_reader *reader)
-{
-    struct sql_connection *connection = reader->connection;
-    reader->pass_started_at = loop_now();
-    if (!reader->options->id_field.count && connection->dialect != &sql_postgres_dialect) {
-        stream(reader);
-        return;
-    }
-    sql_query_describe(connection, query_of(reader), reader->goal == GOAL_ONE ? reader->through : NULL);
-    sql_run(connection, on_described);
-}
+/* Starting, stopping and giving rows */
 
 static void on_connected(void *owner, const struct sql_fault *fault)
 {
     struct sql_reader *reader = owner;
-    if (!succeeded(reader, fault))
+    if (!reader_succeeded(reader, fault))
         return;
     reader->page_rows = reader->connection->dialect->buffers_results ? (size_t)reader->options->fetch_size : 0;
-    start_pass(reader);
+    reader_start_pass(reader);
 }
 
 void sql_reader_stop(struct sql_reader *reader)
@@ -501,7 +299,7 @@ enum read_result sql_reader_read(struct sql_reader *reader, struct batch *batch,
     while (reader->queue.row_count && batch->count - before < max_rows && !batch_is_full(batch)) {
         if (!read_row(reader, batch, err)) {
             row_queue_free(&reader->queue);
-            fail(reader, err);
+            reader_fail(reader, err);
         }
     }
     if (!reader->queue.row_count)

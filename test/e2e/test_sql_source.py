@@ -1,8 +1,10 @@
 """Queries as sources. The rows land in a local file, unless a test needs more."""
 
 import base64
+import hashlib
 import json
 import os
+import random
 import signal
 
 import pytest
@@ -281,6 +283,18 @@ def test_without_include_content_only_the_metadata_moves(gateway, documents):
 
     assert gateway.run() == 0
     assert landed(gateway) == [{"id": 0, "path": "absent"}]
+
+
+def test_large_content_arrives_whole_through_odbc(mariadb, gateway, documents, tmp_path):
+    content = random.Random(1).randbytes(3 * MIB)
+    (tmp_path / "in/large").write_bytes(content)
+    (tmp_path / "in/small").write_bytes(b"a")
+    gateway.configure_job(documents("small", "large", None, "large"), {"out": mariadb.options(auto_create=True)})
+
+    assert gateway.run() == 0
+
+    large, small = ([hashlib.md5(file).hexdigest()] for file in (content, b"a"))
+    assert mariadb.run("SELECT md5(content) FROM main ORDER BY id") == [small, large, ["NULL"], large]
 
 
 def test_large_content_is_staged_until_it_is_committed(postgres, gateway, documents, tmp_path):
