@@ -16,6 +16,9 @@ const struct option_spec file_output_option_specs[] = {
     { "header_options", OPTION_CHOICE, AT(header_options),
       .choices = (const char *const[]){ "none", "field_names", NULL },
       .help = "What each file starts with. The default is field_names for csv, and else none." },
+    { "punctuations", OPTION_BOOLEAN, AT(punctuations), .fallback = "true",
+      .help = "Whether each record of `spl_bin` has the tag that a reader with punctuations expects, as a file source "
+              "and `wavegate convert` do. No window punctuation is written." },
     { "append_if_exists", OPTION_BOOLEAN, AT(append_if_exists), .fallback = "false",
       .help = "Add to a file or a folder that holds data which this job did not write." },
     { "overwrite", OPTION_BOOLEAN, AT(overwrite), .fallback = "false",

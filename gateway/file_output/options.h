@@ -14,6 +14,7 @@ struct file_output_options {
 
     const struct format *format;
     const char *separator;
+    bool punctuations;
     struct avro_options avro;
     enum compression compression;
     enum header_option header_options;

@@ -70,6 +70,8 @@ static struct encoder *new_encoder(const struct row_plan *plan, const struct fil
                                    const struct field *fields, size_t count, struct error *err)
 {
     struct format_options format_options = { .no_header = options->header_options == HEADER_NONE,
+                                             .punctuations =
+                                                 options->punctuations && options->format == &format_spl_bin,
                                              .avro = options->avro };
     if (plan->fit)
         format_options.hive_dialect = &plan->fit->dialect;

@@ -578,3 +578,22 @@ def test_an_output_may_not_overwrite_the_files_of_another(gateway, kind, path, c
 
         assert done.returncode == (78 if collides else 0)
         assert ("would remove the other's files" in done.stderr) == collides
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"format": name} for name in ("json", "csv", "avro", "spl_bin", "spl_csv", "spl_txt", "hive_text")]
+    + [{"format": "spl_bin", "punctuations": False}],
+    ids=str,
+)
+def test_a_file_source_with_the_same_options_reads_back_what_was_written(new_gateway, tmp_path, options):
+    first, middle, last = (tmp_path / name for name in ("first", "middle", "last"))
+    first.write_text("".join(json.dumps(row) + "\n" for row in numbered(1, 300)))
+    for source, output in [
+        ({"path": first}, {"path": middle, **options}),
+        ({"path": middle, **options}, {"path": last}),
+    ]:
+        gateway = new_gateway()
+        gateway.configure_job({"type": "file", "schema": NUMBERED, **source}, {"out": {"type": "file", **output}})
+        assert gateway.run() == 0
+    assert ids(last.read_text()) == list(range(1, 301))
