@@ -214,6 +214,10 @@ def test_no_secret_of_a_login_or_a_url_is_shown(gateway, admin, kafka):
         runs.append(gateway.command("check", gateway.config))
         assert (runs[-1].returncode, MARKER in runs[-1].stderr) == (78, False), mistaken
     said = [admin.get(path)[1] for path in ("/status.json", "/metrics", "/healthz")]
+    renamed = {f"new-{name}": job for name, job in jobs.items()}
+    gateway.configure({**top, "jobs": renamed})  # It ends every client in mid-attempt, and frees what they were given.
+    runs.append(gateway.reload())
+    assert (runs[-1].returncode, gateway.stop()) == (0, 0)
     assert MARKER not in "".join([*said, gateway.log, *(run.stdout + run.stderr for run in runs)])
 
 
