@@ -53,13 +53,13 @@ def median_of(series: list[Measurement]) -> Measurement:
 
 
 def compare(module: ModuleType, shape: Shape, kafka: Kafka, arguments: argparse.Namespace) -> Result:
-    """The programs take turns, so that they share the machine's noise. The first round only warms up."""
-    warm_up, timed = (0, 1) if shape.steady else (1, arguments.runs)
+    """The programs take turns, so that they share the machine's noise."""
+    runs = 1 if shape.steady else arguments.runs
     with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
         workload = Workload(shape, min(shape.rows, arguments.rows), Path(folder))
         with module.contenders(workload, kafka) as programs:
-            rounds = [{name: run_once() for name, run_once in programs.items()} for _ in range(warm_up + timed)]
-    return Result(workload.count, {name: median_of([found[name] for found in rounds[warm_up:]]) for name in programs})
+            rounds = [{name: run_once() for name, run_once in programs.items()} for _ in range(runs)]
+    return Result(workload.count, {name: median_of([found[name] for found in rounds]) for name in programs})
 
 
 def is_chosen(name: str, shape: Shape, arguments: argparse.Namespace) -> bool:

@@ -84,7 +84,7 @@ ORDER_COLUMNS = (
     "list<list<float64>> path, optional<rstring> coupon"
 )
 
-USUAL_WINDOWS = replace(TRADES, name="windows-of-10000", marked=True)
+USUAL_WINDOWS = replace(TRADES, name="windows-of-10000", rows=1_000_000, marked=True)
 
 # Trades again, for what only a comparison's own module can set up.
 DISTANT = replace(TRADES, name="distant-broker")
@@ -92,7 +92,7 @@ BENTHOS = replace(TRADES, name="benthos", rows=1_000_000, on_request=True)
 
 SHAPES = [
     TRADES,
-    replace(TRADES, name="keyed", key="symbol", beside=TRADES),
+    replace(TRADES, name="keyed", rows=1_000_000, key="symbol", beside=TRADES),
     Shape("200-columns", WIDE_COLUMNS, wide_row, rows=100_000, distinct_rows=2000),
     Shape("nested", ORDER_COLUMNS, order, rows=1_000_000, distinct_rows=10_000),
     Shape("64KiB-strings", "rstring body", document, rows=5000, distinct_rows=50),

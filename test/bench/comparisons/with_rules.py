@@ -5,6 +5,7 @@ The rules keep every column and every row, so both jobs write the same and the d
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,7 @@ from bench.workload import Workload
 from support.kafka import Kafka
 from support.local_files import to_file
 
-SHAPES = [shapes.TRADES]
+SHAPES = [replace(shapes.TRADES, rows=1_000_000)]
 
 SELECT = ["id", "symbol", "venue", "account", "ts", "price", "qty", "buy", "score", "note"]
 CONSTRAINTS = [
