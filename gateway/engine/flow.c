@@ -104,6 +104,8 @@ static void rest(struct job *job)
     job->rested_at = loop_now();
     feed_shrink(&job->feed);
     arena_free(&job->router.arena);
+    FOR_EACH_OUTPUT (output, job)
+        output_free_rows(output);
     memory_give_back();
 }
 

@@ -62,8 +62,7 @@ void output_free(struct output *output)
     buffer_free(&output->checkpoint_text);
     json_decref(output->counters);
     json_decref(output->losses_logged);
-    free(output->rows);
-    free(output->source_indexes);
+    output_free_rows(output);
     free(output->key);
     free(output->subject);
 }
@@ -114,6 +113,15 @@ void output_open(struct output *output)
     output->has_uncommitted = false;
     begin_step(output, OUTPUT_OPENING);
     type->open(output->sink, output->key);
+}
+
+void output_free_rows(struct output *output)
+{
+    free(output->rows);
+    free(output->source_indexes);
+    output->rows = NULL;
+    output->source_indexes = NULL;
+    output->capacity = 0;
 }
 
 void output_clear_rows(struct output *output, size_t count)

@@ -87,6 +87,9 @@ void output_write(struct output *output);
 void output_commit(struct output *output, const struct checkpoint *checkpoint);
 void output_finish(struct output *output);
 
+/* Between writes: gives up the room for rows. */
+void output_free_rows(struct output *output);
+
 /* Starts the next write, with room for `count` rows. */
 void output_clear_rows(struct output *output, size_t count);
 

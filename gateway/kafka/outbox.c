@@ -119,14 +119,21 @@ static void release_chunk(struct kafka_outbox *outbox, struct chunk *chunk)
     free(chunk);
 }
 
+static void free_round(struct kafka_outbox *outbox)
+{
+    buffer_free(&outbox->encoded);
+    free(outbox->drafts);
+    outbox->drafts = NULL;
+    outbox->draft_capacity = 0;
+}
+
 void kafka_outbox_free(struct kafka_outbox *outbox)
 {
     for (struct chunk *chunk = LIST_FIRST(&outbox->chunks), *next; chunk; chunk = next) {
         next = LIST_NEXT(chunk, link);
         free(chunk);
     }
-    buffer_free(&outbox->encoded);
-    free(outbox->drafts);
+    free_round(outbox);
     free(outbox->partitions);
     free(outbox->wave);
     free(outbox);
@@ -226,6 +233,7 @@ void kafka_outbox_end_wave(struct kafka_outbox *outbox)
 void kafka_outbox_close_wave(struct kafka_outbox *outbox)
 {
     close_wave(outbox, false);
+    free_round(outbox); /* there may be no other for a long time */
     if (outbox->in_run.records)
         end_run(outbox);
 }
