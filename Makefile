@@ -135,7 +135,7 @@ e2e: all build/unreliable_disk.so
 
 # The Kafka tests once more, with the librdkafka from Confluent's Python package in place of Debian's.
 test-librdkafka:
-	@LIBRDKAFKA=current $(MAKE) --no-print-directory e2e TESTS="test/e2e/test_kafka_*.py"
+	@LIBRDKAFKA=current $(MAKE) --no-print-directory e2e TESTS="test/e2e/test_kafka_*.py test/e2e/test_avro_kafka.py"
 
 crash:
 	@scripts/install-packages build test
