@@ -51,7 +51,7 @@ struct file_system_type {
     bool (*upload)(struct file_system *files, const char *local, const char *path, int64_t offset, struct error *err);
 
     /* As `upload`, for pieces that are not empty. They may still be on their way until `end_stream`, which checks that
-     * the file has `size` bytes. Any other call before that gives the file up. */
+     * the file has `size` bytes. */
     bool (*stream)(struct file_system *files, const char *path, int64_t offset, struct bytes piece, struct error *err);
     bool (*end_stream)(struct file_system *files, const char *path, int64_t size, struct error *err);
 

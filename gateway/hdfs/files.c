@@ -22,11 +22,18 @@ static struct hdfs_files *hdfs_of(struct file_system *files)
     return CONTAINER_OF(files, struct hdfs_files, base);
 }
 
+static bool close_stream(struct hdfs_files *hdfs, struct error *err)
+{
+    bool ok = !hdfs->is_streaming || hdfs_end_stream(hdfs->session, err);
+    hdfs->is_streaming = false;
+    return ok;
+}
+
 /* `action` completes "cannot ... PATH". */
 static bool perform(struct file_system *files, const char *action, struct hdfs_operation operation, struct error *err)
 {
     struct hdfs_files *hdfs = hdfs_of(files);
-    hdfs->is_streaming = false;
+    close_stream(hdfs, &(struct error){ 0 }); /* its file's length will tell how that went */
     return hdfs_perform(hdfs->session, &operation, &hdfs->result, err) ||
            error_wrap(err, "cannot %s %s", action, operation.path);
 }
@@ -156,10 +163,8 @@ static bool send_data(struct file_system *files, const char *path, int64_t offse
 
 static bool end_stream(struct file_system *files, const char *path, int64_t size, struct error *err)
 {
-    struct hdfs_files *hdfs = hdfs_of(files);
-    bool ok = !hdfs->is_streaming || hdfs_end_stream(hdfs->session, err) || error_wrap(err, "cannot write %s", path);
-    hdfs->is_streaming = false;
-    return ok && check_length(files, path, size, err);
+    return (close_stream(hdfs_of(files), err) || error_wrap(err, "cannot write %s", path)) &&
+           check_length(files, path, size, err);
 }
 
 /* One request takes the pieces for as long as they keep coming, since each can take 400 ms to close. */

@@ -44,6 +44,7 @@ static void on_reply(void *context, const struct http_reply *reply, const struct
     } else {
         caller->err = *err;
     }
+    timer_stop(caller->silence);
     caller->call = NULL;
     caller->takes_pieces = false;
     wake_thread(caller);
@@ -52,9 +53,6 @@ static void on_reply(void *context, const struct http_reply *reply, const struct
 static void on_asked(void *context)
 {
     struct http_caller *caller = context;
-    http_cancel(caller->call);
-    http_answer_free(&caller->answer);
-    timer_stop(caller->silence);
     if (caller->client_is_stale) {
         http_client_free(caller->client);
         caller->client = http_client_new(caller->tls.enabled ? &caller->tls : NULL, caller->trust_option);

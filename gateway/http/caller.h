@@ -19,9 +19,9 @@ void http_caller_free(struct http_caller *caller);
 MUST_CHECK bool http_call_and_wait(struct http_caller *caller, const struct http_request *request,
                                    struct http_answer *answer, struct error *err);
 
-/* A streamed request, in three steps. Any other request cancels it. Its body is ended for it if no piece comes for a
- * second, so that no server has to wait. http_stream returns false if the request has ended or is ending, and may then
- * have sent part of the piece, which must not be empty. http_end_stream is as http_call_and_wait. */
+/* A streamed request, in three steps. No other request may come between them. Its body is ended for it if no piece
+ * comes for a second, so that no server has to wait. http_stream returns false if the request has ended or is ending,
+ * and may then have sent part of the piece, which must not be empty. http_end_stream is as http_call_and_wait. */
 void http_begin_stream(struct http_caller *caller, const struct http_request *request);
 MUST_CHECK bool http_stream(struct http_caller *caller, struct bytes piece);
 MUST_CHECK bool http_end_stream(struct http_caller *caller, struct http_answer *answer, struct error *err);

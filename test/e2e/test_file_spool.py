@@ -188,3 +188,19 @@ def test_files_that_go_with_their_folder_before_they_are_placed_are_made_again(l
     assert len(moved) == 2 * placed
     assert sorted(row["id"] for row in moved + hdfs.rows()) == [1, 2, 3, 4, 5, 6]
     assert hdfs.staged() == []
+
+
+def test_a_large_upload_goes_on_after_a_kill_without_a_failure(gateway, kafka, hdfs):
+    topic, rows = kafka.topic(), [{"line": f"{number:02}" * 250_000} for number in range(80)]
+    source, outputs = topic.options(schema="tuple<rstring line>"), {"out": hdfs.options("t/", **SLOW)}
+    gateway.configure_job(source, outputs)
+    gateway.start()
+    deliver(gateway, KafkaFeed(topic), rows[:40], 40)
+    gateway.kill()
+    topic.produce(rows[40:])
+    gateway.configure_job(source | {"stop_at_end": True}, outputs)
+
+    assert gateway.run() == 0
+
+    assert "trying again" not in gateway.log
+    assert hdfs.rows() == rows
