@@ -16,7 +16,6 @@
 /* A segment ends at the first sync that finds it this large. */
 static const int64_t segment_size = 4 * MIB;
 static const size_t read_ahead = 64 * KIB;
-static const size_t worthwhile_writeback = 256 * KIB;
 
 /* Little-endian. The folder and the payload follow. */
 struct frame_head {
@@ -95,9 +94,6 @@ bool spool_write(struct spool_cursor *cursor, struct bytes frames, struct error 
         return false;
     if (!write_at(cursor->fd, frames, cursor->offset - cursor->segment_start))
         return disk_error(err, "write", cursor->path);
-    /* The job waits for the commit's sync, so the disk starts now. That sync reports any failure. */
-    if (frames.size >= worthwhile_writeback)
-        sync_file_range(cursor->fd, cursor->offset - cursor->segment_start, (off_t)frames.size, SYNC_FILE_RANGE_WRITE);
     cursor->offset += (int64_t)frames.size;
     return true;
 }

@@ -339,7 +339,7 @@ struct http_client *http_client_new(const struct tls_options *tls, const char *t
     curl_easy_setopt(model, CURLOPT_QUICK_EXIT, 1L); /* else cancelling waits for a slow resolver */
     curl_easy_setopt(model, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(model, CURLOPT_USERAGENT, "wavegate/" WAVEGATE_VERSION);
-    curl_easy_setopt(model, CURLOPT_UPLOAD_BUFFERSIZE, (long)MIB);
+    curl_easy_setopt(model, CURLOPT_UPLOAD_BUFFERSIZE, (long)(512 * KIB));
     curl_easy_setopt(model, CURLOPT_READFUNCTION, give_body);
     curl_easy_setopt(model, CURLOPT_SEEKFUNCTION, rewind_body);
     curl_easy_setopt(model, CURLOPT_WRITEFUNCTION, take_reply);
