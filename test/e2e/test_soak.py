@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+import socket
 import statistics
 import time
 from pathlib import Path
@@ -95,8 +96,12 @@ class Service:
         self.sender.send_bytes(b"\0\1")  # a reject, too
         self.sender.disconnect()
 
+    def reconnect_receiver(self):
+        """The stand-in goes on reading what its kernel has acknowledged, which a plain close would lose."""
+        wait_until(lambda: self.receiver.peer, "a connection").shutdown(socket.SHUT_WR)
+
     def disturbances(self):
-        others = (self.reconnect_sender, self.kafka_proxy.cut, self.receiver.disconnect, self.sql_proxy.cut)
+        others = (self.reconnect_sender, self.kafka_proxy.cut, self.reconnect_receiver, self.sql_proxy.cut)
         return itertools.cycle(step for other in others for step in (self.reload, other, self.gateway.status))
 
     def expect_every_row(self):
@@ -134,5 +139,6 @@ def test_the_service_does_not_grow(
     service.expect_every_row()
     fifths = [typical(samples[len(samples) * part // 5 : len(samples) * (part + 1) // 5]) for part in range(5)]
     print(f"\n{service.sent} rows, {service.reloads} reloads and as many reconnects", *fifths, sep="\n")
-    for name, early, late, allowed in zip(Footprint._fields, fifths[1], fifths[-1], ALLOWED_GROWTH, strict=True):
+    # Caches and the allocator fill up during the first two.
+    for name, early, late, allowed in zip(Footprint._fields, fifths[2], fifths[-1], ALLOWED_GROWTH, strict=True):
         assert late - early <= allowed, f"{name} grew from {early} to {late}"
