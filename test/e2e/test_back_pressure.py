@@ -40,9 +40,9 @@ def expect_mebibytes(topic, count):
     return int(offset) - first + 1
 
 
-def expect_level_memory(gateway):
+def expect_level_memory(gateway, limit=64 * MIB):
     """The sanitizers' own memory would drown the figure."""
-    assert SANITIZED or 0 < gateway.peak_memory() <= 64 * MIB
+    assert SANITIZED or 0 < gateway.peak_memory() <= limit
 
 
 def wait_until_level(measure):
@@ -171,4 +171,4 @@ def test_a_topic_that_compresses_a_hundredfold_is_read_in_level_memory(gateway, 
     assert gateway.run() == 0
     assert f"{count} read" in gateway.log
     assert sorted(row["id"] for row in target.wait_for_rows(count // 1000)) == list(range(0, count, 1000))
-    expect_level_memory(gateway)
+    expect_level_memory(gateway, 96 * MIB)  # The first fetch is sized before anything is known of the topic.
