@@ -43,6 +43,8 @@ def job(gateway, schema, data, format="json", output=None, **options):
     source = {"type": "file", "path": "in", "format": format, "schema": schema, **options.pop("source", {})}
     if format == "spl_bin":
         source["punctuations"] = False
+    if output and output.get("format") == "spl_bin":
+        output = {"punctuations": False, **output}
     return {"source": source, "outputs": {"out": {"type": "file", "path": "out", **(output or {})}}, **options}
 
 

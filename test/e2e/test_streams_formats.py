@@ -210,7 +210,7 @@ def test_data_that_expands_greatly_waits_for_room_in_the_journal(gateway, tcp_si
     sender.close()
 
     def journal_size():
-        return sum(file.stat().st_size for file in gateway.state.rglob("*") if file.is_file())
+        return sum(file.stat().st_size for file in gateway.state.glob("*/journal/*.v1"))
 
     wait_until(lambda: journal_size() > 1 << 20, "the journal to fill")
     gateway.wait_for_log("will try again")
