@@ -285,7 +285,7 @@ def test_kerberos_and_https_outlast_tickets_keys_and_an_outage_of_the_kdc(gatewa
     logins = kdc.logins("etl")
     kdc.change_key("etl", keytab)
     kdc.kill()
-    time.sleep(4)
+    time.sleep(6)  # Kerberos counts whole seconds, so a ticket of four can last five.
     send()
     gateway.wait_for_log("Kerberos.*trying again")
     kdc.start()
