@@ -171,4 +171,4 @@ def test_a_topic_that_compresses_a_hundredfold_is_read_in_level_memory(gateway, 
     assert gateway.run() == 0
     assert f"{count} read" in gateway.log
     assert sorted(row["id"] for row in target.wait_for_rows(count // 1000)) == list(range(0, count, 1000))
-    expect_level_memory(gateway, 96 * MIB)  # The first fetch is sized before anything is known of the topic.
+    expect_level_memory(gateway, 96 * MIB)  # The peak varies from run to run, and can pass 64 MiB.
