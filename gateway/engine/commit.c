@@ -60,8 +60,15 @@ static void sync_source(struct job *job)
         job->config->source.type->sync(job->source);
 }
 
-/* Ends the job if the sync has failed. */
-static bool source_is_synced(struct job *job)
+bool sync_before_showing(struct job *job)
+{
+    bool is_needed = job->config->source.type->start_intake && any_output_is_forgetful(job);
+    if (is_needed)
+        sync_source(job);
+    return is_needed;
+}
+
+bool source_is_synced(struct job *job)
 {
     if (!job->source_is_syncing && job->sync_failed)
         job_end(job, JOB_FAILED);
@@ -74,6 +81,7 @@ void commit_start(struct job *job)
         json_decref(job->target.tallies);
         job->target.tallies = aborts_to_json(&job->aborts);
     }
+    job->after_commit = job->phase == PHASE_STREAMING ? PHASE_STREAMING : PHASE_PLANNING;
     sync_source(job);
     job_enter(job, PHASE_SYNCING);
 }
@@ -86,7 +94,6 @@ void commit_as_shared(struct job *job)
     commit_open(job, NULL);
     FOR_EACH_OUTPUT (output, job)
         output->in_commit = true;
-    job->feed.mode = FEED_REPLAYING; /* so that planning follows */
     commit_start(job);
 }
 
@@ -162,7 +169,7 @@ void step_committing(struct job *job)
     if (all_have_it)
         settle(job, job->committed.rows - rows_before);
 
-    enum job_phase next = job->feed.mode == FEED_STREAMING ? PHASE_STREAMING : PHASE_PLANNING;
+    enum job_phase next = job->after_commit;
     if (any_output_is(job, OUTPUT_CLOSED)) {
         recover(job);
         next = job->phase;

@@ -62,7 +62,7 @@ struct job {
     const struct job_config *next_config; /* while a reload waits for a wave's end */
 
     enum job_phase phase;
-    enum job_phase after_noting;
+    enum job_phase after_commit, after_noting;
     struct timer *turn;
     int64_t turn_at;
 
@@ -199,6 +199,13 @@ void commit_start(struct job *job);
 
 /* Has every output store where it stands, marked as shared, with no rows. They must be level. */
 void commit_as_shared(struct job *job);
+
+/* A forgetful output shows rows before their commit, and must not show one that a power cut could still take from the
+ * others. Returns whether it has begun a sync for that. */
+bool sync_before_showing(struct job *job);
+
+/* Whether the last sync is over. Ends the job if it has failed. */
+bool source_is_synced(struct job *job);
 
 /* Whether no output has let anyone see a row of the open commit. */
 bool commit_can_be_taken_back(const struct job *job);

@@ -14,9 +14,10 @@ static bool takes_part(const struct job *job, const struct output *output)
     return output->in_commit && output->state == OUTPUT_READY && output->checkpoint.order <= job->leg_start;
 }
 
-static bool is_waiting_for_outputs(struct job *job)
+static bool must_wait(struct job *job)
 {
-    return any_output_is_busy(job) || (rejects_are_backed_up(job->rejects) && !rejects_flush(job->rejects));
+    return !source_is_synced(job) || any_output_is_busy(job) ||
+           (rejects_are_backed_up(job->rejects) && !rejects_flush(job->rejects));
 }
 
 /* Whether the open commit has outputs, and has lost them all. */
@@ -34,12 +35,15 @@ static bool commit_is_futile(const struct job *job)
 /* Hands the next ready rows to the outputs, if there are any. */
 static bool deliver(struct job *job)
 {
-    if (!job->slice.count && !feed_take(&job->feed, &job->slice))
+    bool is_new = !job->slice.count;
+    if (is_new && !feed_take(&job->feed, &job->slice))
         return false;
     if (!job->commit_is_open) {
         choose_new_target(job);
         commit_open(job, NULL);
     }
+    if (is_new && job->slice.count && sync_before_showing(job))
+        return true;
     router_route(&job->router, &job->slice, job->phase == PHASE_REPLAYING ? job->leg_end.clock : job->target.clock);
     FOR_EACH_OUTPUT (output, job)
         if (takes_part(job, output))
@@ -189,7 +193,7 @@ static bool read_more(struct job *job)
 
 void step_streaming(struct job *job)
 {
-    if (is_waiting_for_outputs(job))
+    if (must_wait(job))
         return;
     if (job->commit_is_open && commit_is_futile(job))
         recover(job);
@@ -257,7 +261,7 @@ static void end_leg(struct job *job)
 
 void step_replaying(struct job *job)
 {
-    if (is_waiting_for_outputs(job))
+    if (must_wait(job))
         return;
     if (commit_is_futile(job) || job->source_state != SOURCE_OPEN) {
         recover(job);

@@ -205,7 +205,7 @@ void source_failed(struct source *source, const struct error *err)
 
 void job_start(struct job *job)
 {
-    job->is_stopping = job->has_failed = job->source_is_syncing = false;
+    job->is_stopping = job->has_failed = job->source_is_syncing = job->sync_failed = false;
     job->drain_until = job->give_up_at = job->revive_intake_at = FOREVER;
     job->source_state = SOURCE_CLOSED;
     job->source_retry = (struct retry){ 0 };

@@ -232,6 +232,18 @@ def test_rows_whose_sync_failed_are_written_again_and_outlast_a_power_cut(gatewa
     assert gateway.rejects() == []
 
 
+def test_streams_gets_no_row_that_a_power_cut_could_take_from_other_outputs(gateway, disk, link):
+    sender, receiver = link
+    rows = 1
+    while "cannot sync the journal" not in gateway.log:  # The ledger's last sync may come first.
+        disk.arm(Harm.FAIL_SYNC)
+        sender.send([{"id": 2}, WINDOW])
+        rows += 1
+        receiver.wait_for_rows(rows)
+
+    assert "the journal can be synced again" in gateway.log
+
+
 def test_a_reject_that_outlasts_its_row_withholds_no_other(gateway, tcp_sink):
     """Rejects and the journal are synced side by side, so a power cut can leave the one without the other."""
     sender = tcp_sink(NUMBERED)
