@@ -70,6 +70,8 @@ class Hive:
             "user.timezone": "UTC",
             "file.encoding": "UTF-8",
             "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+            # Cancelled statements leak their connections, and the whole server would hang once a pool had run dry.
+            "spark.hadoop.datanucleus.connectionPoolingType": "None",
             "test.password": PASSWORD,
             "spark.master": "local[1]",
             "spark.driver.host": HOST,
