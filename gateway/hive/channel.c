@@ -7,7 +7,7 @@
 
 #include "gateway/core/errand.h"
 #include "gateway/core/loop.h"
-#include "gateway/streams/connection.h"
+#include "gateway/tcp/connection.h"
 
 static const int64_t patience = 60 * SECOND;
 static const size_t receive_size = 256 * KIB;

@@ -1,8 +1,8 @@
 /* Gets a TCP connection, by dialing a host or by listening on a port. */
 #pragma once
 
-#include "gateway/streams/connection.h"
 #include "gateway/streams/options.h"
+#include "gateway/tcp/connection.h"
 
 /* Each step ends in one of these, perhaps before the call that began it returns. */
 struct endpoint_handler {

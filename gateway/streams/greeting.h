@@ -2,8 +2,8 @@
 #pragma once
 
 #include "codec/handshake.h"
-#include "gateway/streams/connection.h"
 #include "gateway/streams/options.h"
+#include "gateway/tcp/connection.h"
 
 struct greeting_handler {
     /* A listener's offer. The greeting releases its schema. */

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "gateway/streams/connection.h"
 #include "gateway/streams/layout.h"
+#include "gateway/tcp/connection.h"
 
 /* Either may call any function below but link_free. */
 struct link_handler {

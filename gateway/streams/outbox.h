@@ -1,7 +1,7 @@
 /* Encoded records on their way to a connection. It knows where each ends, so that sending can stop between two. */
 #pragma once
 
-#include "gateway/streams/connection.h"
+#include "gateway/tcp/connection.h"
 
 /* A zeroed outbox is empty and ready. Append a record to `records`, then call outbox_end_record. */
 struct outbox {

@@ -1,4 +1,4 @@
-/* One TCP connection to Streams. Every byte of a link passes through here. */
+/* One TCP connection on the loop, in the clear or under TLS. */
 #pragma once
 
 #include <sys/socket.h>

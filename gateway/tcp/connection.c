@@ -1,4 +1,4 @@
-#include "gateway/streams/connection.h"
+#include "gateway/tcp/connection.h"
 
 #include <errno.h>
 #include <limits.h>
