@@ -69,6 +69,7 @@ const struct sink_type file_sink_type = {
     .check = check,
     .promise = promise,
     .own_files = file_sink_own_files,
+    .overwrites = file_output_overwrites,
     .probe = probe,
     .create = create,
     .target = file_output_target,

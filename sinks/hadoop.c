@@ -142,6 +142,7 @@ const struct sink_type hadoop_sink_type = {
     .target = target,
     .promise = promise,
     .review = review,
+    .overwrites = file_output_overwrites,
     .probe = probe,
     .create = create,
     FILE_SINK_STEPS,

@@ -237,6 +237,7 @@ const struct source_type streams_source_type = {
     .destroy = destroy,
     .open = open_source,
     .start_intake = start_intake,
+    .has_dropped_rows = journalled_has_dropped_rows,
     .retune = retune,
     .report = report,
     JOURNALLED_SOURCE_OPERATIONS,

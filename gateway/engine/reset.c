@@ -51,6 +51,29 @@ static void print_move(struct job *job, const json_t *from, const json_t *to)
         puts("No rows will be repeated or skipped.");
 }
 
+/* The outputs then hold history that a run from `earliest` could not give back: the source's own buffer was trimmed, or
+ * retention has overtaken the job. */
+static bool history_is_gone(struct job *job, const json_t *from, const json_t *earliest)
+{
+    const struct source_type *type = job->config->source.type;
+    if (json_is_true(json_object_get(record_get(job, "committed"), "at_beginning")))
+        return false;
+    return (type->has_dropped_rows && type->has_dropped_rows(job->source)) ||
+           (from && type->distance && type->distance(job->source, from, earliest));
+}
+
+static void print_overwrites(const struct job *job)
+{
+    const char *effect = job->target.at_beginning
+                             ? "will replace all its data with the rows that the source has"
+                             : "will not overwrite, since the source no longer has the rows that were written there";
+    for (size_t i = 0; i < job->config->output_count; i++) {
+        const struct output_config *output = &job->config->outputs[i];
+        if (output->type->overwrites && output->type->overwrites(output->options))
+            printf("Output %s %s.\n", output->name, effect);
+    }
+}
+
 void reset_positions(struct job *job)
 {
     const json_t *committed = record_get(job, "committed");
@@ -59,9 +82,12 @@ void reset_positions(struct job *job)
     choose_new_target(job);
     job->target.position = job->config->source.type->edge(job->source, job->reset_edge);
     job->target.rows = to_earliest ? 0 : (uint64_t)json_integer_at(committed, "rows");
-    job->target.at_beginning = to_earliest;
     bool is_outdated = json_is_true(json_object_get(committed, "shared")); /* each share has gone on from it */
-    print_move(job, is_outdated ? NULL : json_object_get(committed, "position"), job->target.position);
+    const json_t *from = is_outdated ? NULL : json_object_get(committed, "position");
+    job->target.at_beginning = to_earliest && !history_is_gone(job, from, job->target.position);
+    print_move(job, from, job->target.position);
+    if (to_earliest)
+        print_overwrites(job);
 
     json_t *record = job->ledger.record;
     json_object_set_new(record, "reset", checkpoint_to_json(&job->target));

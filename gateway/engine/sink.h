@@ -54,6 +54,9 @@ struct sink_type {
     /* Optional. Whether it takes a ROW_DELETE under these options. */
     bool (*can_delete)(const void *options);
 
+    /* Optional. Whether it replaces the target's data when sink_is_at_beginning. */
+    bool (*overwrites)(const void *options);
+
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct output_config *output, struct probe *probe);
 

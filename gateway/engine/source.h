@@ -145,6 +145,9 @@ struct source_type {
     /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
     void (*release)(struct source *source, const json_t *position);
 
+    /* Optional. Whether it has given up rows that were released, so that the outputs have the only copy. */
+    bool (*has_dropped_rows)(struct source *source);
+
     /* Optional. The share of the input that has been read, from 0 to 1; negative if that is not known. */
     double (*progress)(struct source *source);
 

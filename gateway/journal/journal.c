@@ -300,6 +300,11 @@ void journalled_release(struct source *source, const json_t *position)
     writer_trim(journal->writer, sequence);
 }
 
+bool journalled_has_dropped_rows(struct source *source)
+{
+    return earliest(journal_of(source)).rows > 0;
+}
+
 bool journal_has_room(const struct journal *journal)
 {
     return !writer_is_at_max_size(journal->writer) && !writer_is_stalled(journal->writer);

@@ -36,6 +36,7 @@ json_t *journalled_position(struct source *source);
 json_t *journalled_locate(struct source *source, const struct row *row);
 void journalled_sync(struct source *source);
 void journalled_release(struct source *source, const json_t *position);
+bool journalled_has_dropped_rows(struct source *source); /* for a source that does not start afresh */
 
 #define JOURNALLED_SOURCE_OPERATIONS                                                                          \
     .edge = journalled_edge, .seek = journalled_seek, .read = journalled_read, .advance = journalled_advance, \

@@ -17,6 +17,7 @@ import pytest
 
 from support.feeds import NUMBERED, KafkaFeed, numbered
 from support.gateway import JOB, SANITIZED
+from support.kafka_admin import delete_records
 from support.loads import NAMED, csv_of, named
 from support.spl import handshake
 from support.spl.types import parse_type
@@ -30,6 +31,12 @@ MERGED = {"partitions": 3, "merge_type": "sequential_merge"}
 
 def ids(data):
     return [json.loads(line)["id"] for line in data.splitlines()]
+
+
+def reset_to_earliest(gateway):
+    done = gateway.command("reset", gateway.config, JOB, "--to", "earliest")
+    assert done.returncode == 0
+    return done.stdout
 
 
 def test_each_commit_shows_at_once_and_none_is_repeated_after_a_kill(gateway, feed, local):
@@ -172,11 +179,44 @@ def test_overwrite_acts_at_the_beginning_and_after_a_reset_but_not_on_a_restart(
     assert load.run(named(1, 2), output) == 0
     assert load.run(named(3, 4), output) == 0
     assert ids(place.read("out.jsonl")) == [1, 2, 3, 4]
-    assert load.gateway.command("reset", load.gateway.config, JOB, "--to", "earliest").returncode == 0
+    assert "Output out will replace all its data" in reset_to_earliest(load.gateway)
     assert load.run(named(5, 5), output) == 0
 
     assert ids(place.read("out.jsonl")) == [1, 2, 3, 4, 5]
     assert place.read("out-2024.jsonl") == b"unrelated\n"
+
+
+def test_a_reset_overwrites_nothing_once_the_journal_is_trimmed(gateway, tcp_sink, local):
+    application = tcp_sink(NAMED)
+    source = application.options(data_receive_timeout=0, journal_max_size="1MiB")
+    gateway.configure_job(source, {"out": local.options("out.jsonl", overwrite=True)})
+    gateway.start()
+    application.send({"id": number, "name": "x" * 1000} for number in range(3000))  # More than the journal holds.
+    gateway.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 3000)
+    assert gateway.stop() == 0
+    application.disconnect()
+
+    for _ in range(2):
+        assert "Output out will not overwrite" in reset_to_earliest(gateway)
+    gateway.start()
+    application.send(named(3000, 3000))
+    application.finish()
+
+    assert gateway.wait() == 0
+    found = ids(local.read("out.jsonl"))
+    assert (found[:3000], found[-1]) == (list(range(3000)), 3000)
+
+
+def test_a_reset_past_expired_messages_overwrites_nothing(load, local):
+    output = local.options("out.jsonl", overwrite=True)
+    assert load.run(named(1, 2), output) == 0
+    load.topic.produce(named(3, 4))
+    delete_records(load.topic, before=3)
+
+    assert "Output out will not overwrite" in reset_to_earliest(load.gateway)
+
+    assert load.run([], output) == 0
+    assert ids(local.read("out.jsonl")) == [1, 2, 4]
 
 
 def test_overwrite_empties_a_folder_of_data_files_and_partitions_only(load, place):
