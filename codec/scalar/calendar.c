@@ -38,8 +38,9 @@ int64_t days_from_civil(struct civil_date date)
 
 struct civil_date civil_from_days(int64_t days)
 {
-    int64_t era = floor_divide(days + DAYS_FROM_ERA_TO_1970, DAYS_PER_ERA);
-    int day_of_era = (int)(days + DAYS_FROM_ERA_TO_1970 - era * DAYS_PER_ERA);
+    int shifted = (int)(days % DAYS_PER_ERA) + DAYS_FROM_ERA_TO_1970; /* positive, and far from overflowing */
+    int64_t era = days / DAYS_PER_ERA + shifted / DAYS_PER_ERA;
+    int day_of_era = shifted % DAYS_PER_ERA;
     int leap_days = day_of_era / 1460 - day_of_era / 36524 + day_of_era / (DAYS_PER_ERA - 1);
     int year_of_era = (day_of_era - leap_days) / 365;
     int day_of_year = day_of_era - days_before_year(year_of_era);

@@ -12,7 +12,7 @@ struct civil_date {
     int day;   /* from 1 */
 };
 
-/* Days count from 1970-01-01. Both are right for any day that 64 bits of seconds can reach. */
+/* Days count from 1970-01-01. The first is right for any day that 64 bits of seconds can reach, the second for all. */
 int64_t days_from_civil(struct civil_date date);
 struct civil_date civil_from_days(int64_t days);
 

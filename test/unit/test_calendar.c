@@ -118,6 +118,8 @@ static void years_without_four_digits_do_not_print(void **state)
         char text[CALENDAR_TEXT_MAX];
         assert_null(calendar_print(TYPE_TIMESTAMP, &(struct value){ .seconds = seconds[i] }, text, &err));
         assert_contains(err.text, "a year from 1 to 9999");
+        assert_null(calendar_print(TYPE_DATE, &(struct value){ .integer = seconds[i] }, text, &err));
+        assert_contains(err.text, "a year from 1 to 9999");
     }
 }
 
