@@ -8,7 +8,7 @@
 #include "codec/scalar/hex.h"
 #include "codec/scalar/utf8.h"
 
-enum { COEFFICIENT_SIZE = 16, UUID_TEXT_SIZE = 36, DURATION_PARTS = 3 };
+enum { UUID_TEXT_SIZE = 36, DURATION_PARTS = 3 };
 
 static const uint8_t uuid_groups[] = { 4, 2, 2, 2, 6 };
 

@@ -7,8 +7,9 @@
 /* A few lines of schema can name a type of any size, by using each named type twice in the next. */
 enum { MAX_WEIGHT = 4 * MIB };
 
-const char *const avro_kind_names[] = { "null",   "boolean", "int",  "long",  "float", "double", "bytes",
-                                        "string", "fixed",   "enum", "array", "map",   "record", "union" };
+/* In the order of enum avro_kind. */
+static const char *const avro_kind_names[] = { "null",   "boolean", "int",  "long",  "float", "double", "bytes",
+                                               "string", "fixed",   "enum", "array", "map",   "record", "union" };
 
 struct parser {
     struct arena *arena;

@@ -31,9 +31,6 @@ enum avro_kind {
     AVRO_UNION,
 };
 
-/* In the enum's order. */
-extern const char *const avro_kind_names[];
-
 /* What a value means. */
 enum avro_meaning {
     AVRO_AS_NULL,

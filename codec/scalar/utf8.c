@@ -41,14 +41,6 @@ size_t utf8_count(struct bytes text)
     return count;
 }
 
-size_t utf8_offset(struct bytes text, size_t count)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!utf8_is_continuation(text.data[i]) && count-- == 0)
-            return i;
-    return text.size;
-}
-
 static inline uint32_t take_code_point(struct bytes *text)
 {
     uint32_t code;

@@ -78,9 +78,6 @@ static inline bool utf8_is_valid(struct bytes text)
 /* The number of code points in well-formed text. */
 size_t utf8_count(struct bytes text);
 
-/* The size of the first `count` code points of well-formed text, or of all of it if it has fewer. */
-size_t utf8_offset(struct bytes text, size_t count);
-
 /* The number of UTF-16 code units that wtf8_to_utf16be writes. */
 size_t wtf8_utf16_units(struct bytes text);
 

@@ -18,7 +18,8 @@ static inline bool is_token_byte(char byte)
     return is_identifier_character(byte) || byte == '+' || byte == '-' || byte == '.' || byte == '$';
 }
 
-struct bytes spl_token_at(const struct text_input *input, const char *at)
+/* The text of a number, a name or a blob; it may be empty. */
+static struct bytes token_at(const struct text_input *input, const char *at)
 {
     const char *end = at;
     while (end < input->end && is_token_byte(*end))
@@ -125,7 +126,7 @@ static inline const char *read_string(struct text_input *input, const char *at, 
 
 static const char *read_blob(struct text_input *input, const char *at, struct value *out)
 {
-    struct bytes digits = spl_token_at(input, at);
+    struct bytes digits = token_at(input, at);
     char *data = arena_alloc(input->arena, digits.size / 2), *end = hex_parse(digits, data, input->err);
     if (!end)
         return text_stop(input, at);
@@ -135,7 +136,7 @@ static const char *read_blob(struct text_input *input, const char *at, struct va
 
 static const char *read_token(struct text_input *input, const char *at, const struct json_plan *plan, struct value *out)
 {
-    struct bytes token = spl_token_at(input, at);
+    struct bytes token = token_at(input, at);
     if (!token.size)
         return text_expected(input, at, arena_format(input->arena, "a value (%s)", type_kind_name(plan->type->kind)));
     bool is_negative = *at == '-';
@@ -232,7 +233,7 @@ static const char *read_name(struct text_input *input, const char *at, const cha
     if (!(at = is_first ? take(input, at, '{', "{") : take(input, at, ',', "a comma")))
         return NULL;
     at = spl_skip_space(input, at);
-    if (!bytes_equal(spl_token_at(input, at), bytes_of(name)))
+    if (!bytes_equal(token_at(input, at), bytes_of(name)))
         return text_expected(input, at, arena_format(input->arena, "the attribute %s", name));
     return take(input, at + strlen(name), '=', "=");
 }
@@ -261,7 +262,7 @@ const char *spl_read_tuple(struct text_input *input, const char *at, const struc
 
 const char *spl_read_value(struct text_input *input, const char *at, const struct json_plan *plan, struct value *out)
 {
-    if (plan->type->optional && text_is_at(input, at, 'n') && bytes_equal(spl_token_at(input, at), bytes_of("null"))) {
+    if (plan->type->optional && text_is_at(input, at, 'n') && bytes_equal(token_at(input, at), bytes_of("null"))) {
         *out = VALUE_NULL;
         return at + strlen("null");
     }
@@ -303,7 +304,7 @@ const char *spl_skip_value(struct text_input *input, const char *at)
             at++;
         }
     } while (depth);
-    return at + spl_token_at(input, at).size;
+    return at + token_at(input, at).size;
 }
 
 struct value spl_default_value(const struct type *type, struct arena *arena)

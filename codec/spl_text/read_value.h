@@ -16,9 +16,6 @@ static inline bool spl_is_at_quote(const struct text_input *input, const char *a
     return at < input->end && (*at == '"' || *at == '\'');
 }
 
-/* The text of a number, a name or a blob; it may be empty. */
-struct bytes spl_token_at(const struct text_input *input, const char *at);
-
 const char *spl_read_value(struct text_input *input, const char *at, const struct json_plan *plan, struct value *out);
 
 /* Minds only quotes and brackets. */

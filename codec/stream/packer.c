@@ -45,11 +45,6 @@ bool packer_is_idle(const struct packer *packer)
     return !packer->charset && !packer->compressor;
 }
 
-void packer_continue_stream(struct packer *packer)
-{
-    packer->has_begun = true;
-}
-
 static bool append_encoded(struct packer *packer, struct bytes record, struct buffer *out, struct error *err)
 {
     size_t before = out->size;

@@ -42,8 +42,7 @@ void unpacker_end_input(struct unpacker *unpacker);
 /* Appends plain bytes: one step's worth at most, however far the input expands. Only STREAM_MORE appends any. */
 MUST_CHECK enum stream_result unpacker_read(struct unpacker *unpacker, struct buffer *out, struct error *err);
 
-/* Whether it is known to only copy; and whether it also holds nothing, so that the caller may bypass it. */
-bool unpacker_is_transparent(const struct unpacker *unpacker);
+/* Whether it is known to only copy, and holds nothing, so that the caller may bypass it. */
 bool unpacker_is_idle(const struct unpacker *unpacker);
 
 /* Bytes that are no character of the encoding are read as U+FFFD. This fails if that has happened before the plain
@@ -57,9 +56,6 @@ void packer_free(struct packer *packer); /* accepts NULL */
 
 /* Whether it would only copy. */
 bool packer_is_idle(const struct packer *packer);
-
-/* The stream has begun elsewhere, as when a file is appended to: no byte-order mark is written. */
-void packer_continue_stream(struct packer *packer);
 
 /* Fails, with no effect on the stream, only if the encoding lacks a character. */
 MUST_CHECK bool packer_write(struct packer *packer, struct bytes record, struct buffer *out, struct error *err);

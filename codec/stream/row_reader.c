@@ -15,9 +15,8 @@ struct row_reader {
 
     struct byte_queue plain;
     bool plain_ended;
-    uint64_t offset;    /* of the first unread byte */
-    uint64_t resume_at; /* bytes before this offset are discarded */
-    size_t too_few;     /* this many unread bytes are known to be less than a record */
+    uint64_t offset; /* of the first unread byte */
+    size_t too_few;  /* this many unread bytes are known to be less than a record */
 
     /* Lines are counted in bulk, when bytes leave or someone asks. */
     uint64_t counted_offset;
@@ -102,11 +101,6 @@ uint64_t row_reader_offset(const struct row_reader *reader)
     return reader->offset;
 }
 
-uint64_t row_reader_line(struct row_reader *reader)
-{
-    return line_at(reader, reader->offset);
-}
-
 struct bytes row_reader_unread(const struct row_reader *reader)
 {
     return queue_unread(&reader->plain);
@@ -142,16 +136,6 @@ static inline void use_up(struct row_reader *reader, size_t size)
     reader->too_few = 0;
 }
 
-void row_reader_skip_to(struct row_reader *reader, uint64_t offset)
-{
-    reader->resume_at = offset;
-}
-
-bool row_reader_can_jump(const struct row_reader *reader)
-{
-    return unpacker_is_transparent(reader->unpacker);
-}
-
 void row_reader_jump_to(struct row_reader *reader, uint64_t offset, uint64_t line)
 {
     struct error never;
@@ -164,15 +148,6 @@ void row_reader_jump_to(struct row_reader *reader, uint64_t offset, uint64_t lin
         .counted_offset = offset,
         .line = reader->decoder->format->is_text ? line : 0,
     };
-}
-
-static void discard_before_resuming(struct row_reader *reader)
-{
-    size_t unread = queue_unread(&reader->plain).size;
-    uint64_t distance = reader->resume_at - reader->offset;
-    use_up(reader, distance < unread ? (size_t)distance : unread);
-    struct error already_reported;
-    unpacker_check_text(reader->unpacker, reader->offset, &already_reported);
 }
 
 /* For a format that rescans, waiting for growth by a fixed share keeps the work linear in a record's size. */
@@ -243,18 +218,11 @@ static inline enum decode_result decode_next(struct row_reader *reader, struct b
 static enum stream_result gather(struct row_reader *reader, struct error *err)
 {
     for (;;) {
-        if (reader->offset < reader->resume_at)
-            discard_before_resuming(reader);
         size_t unread = queue_unread(&reader->plain).size;
         if (is_worth_decoding(reader, unread))
             return STREAM_MORE;
-        if (reader->plain_ended && reader->offset >= reader->resume_at)
+        if (reader->plain_ended)
             return STREAM_END;
-        if (reader->plain_ended) {
-            error_set(err, "the data ends after %" PRIu64 " bytes, before the place to resume (%" PRIu64 ")",
-                      reader->offset, reader->resume_at);
-            return STREAM_FAILED;
-        }
         enum stream_result result = unpacker_read(reader->unpacker, plain_back(reader), err);
         if (result == STREAM_FAILED && unread > reader->too_few)
             return STREAM_MORE;
@@ -269,8 +237,7 @@ static enum stream_result gather(struct row_reader *reader, struct error *err)
 enum stream_result row_reader_next(struct row_reader *reader, struct arena *arena, struct row *row, struct error *err)
 {
     for (;;) {
-        if (UNLIKELY(reader->too_few || reader->plain.used == reader->plain.buffer.size ||
-                     reader->offset < reader->resume_at)) {
+        if (UNLIKELY(reader->too_few || reader->plain.used == reader->plain.buffer.size)) {
             enum stream_result result = gather(reader, err);
             if (result != STREAM_MORE)
                 return result;

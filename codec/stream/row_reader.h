@@ -32,9 +32,8 @@ MUST_CHECK enum stream_result row_reader_fill(struct row_reader *reader, struct 
 bool row_reader_is_putting_off(const struct row_reader *reader);
 void row_reader_insist(struct row_reader *reader);
 
-/* Where the next record starts. Lines count from 1; 0 is unknown. */
+/* Where the next record starts. */
 uint64_t row_reader_offset(const struct row_reader *reader);
-uint64_t row_reader_line(struct row_reader *reader);
 
 /* Counts lines as the reader does. */
 uint64_t line_ends_in(struct bytes text);
@@ -45,13 +44,6 @@ bool row_reader_blame(struct row_reader *reader, const struct row *row, struct e
 /* The plain bytes that have made no row, as after a failure. */
 struct bytes row_reader_unread(const struct row_reader *reader);
 
-/* To resume a stream, read with row_reader_next from its start while the decoder `awaits_header`. Then, unless the
- * offset has been reached, go on from the record at `offset` in one of these ways. */
-
-/* Discards plain bytes up to the offset as they come. The reader fails if the stream ends before it. */
-void row_reader_skip_to(struct row_reader *reader, uint64_t offset);
-
-/* Whether offsets are known to be those of the input, which with detection takes a first row. Only then may the caller
- * seek in its input and call row_reader_jump_to, which forgets all that the reader holds. */
-bool row_reader_can_jump(const struct row_reader *reader);
+/* Forgets all that the reader holds, and goes on with plain bytes from the record at `offset`. Lines count from 1; 0 is
+ * unknown. To resume a stream, first read with row_reader_next from its start while the decoder `awaits_header`. */
 void row_reader_jump_to(struct row_reader *reader, uint64_t offset, uint64_t line);

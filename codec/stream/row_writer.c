@@ -47,11 +47,6 @@ bool row_writer_begin(struct row_writer *writer, struct buffer *out, struct erro
     return pack_record(writer, out, err) || error_wrap(err, "the header");
 }
 
-void row_writer_continue(struct row_writer *writer)
-{
-    packer_continue_stream(writer->packer);
-}
-
 static void end_run(struct row_writer *writer, struct buffer *out)
 {
     struct error unreachable; /* such a format is not text */

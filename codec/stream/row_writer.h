@@ -8,10 +8,9 @@ MUST_CHECK struct row_writer *row_writer_new(const struct format *format, struct
                                              struct error *err);
 void row_writer_free(struct row_writer *writer); /* accepts NULL */
 
-/* One of these comes first. To begin writes the header, if the format and its options have one, and fails if the
- * encoding lacks a character of it. To continue is for a stream that has its start: no header, no byte-order mark. */
+/* Comes first. Writes the header, if the format and its options have one, and fails if the encoding lacks a character
+ * of it. */
 MUST_CHECK bool row_writer_begin(struct row_writer *writer, struct buffer *out, struct error *err);
-void row_writer_continue(struct row_writer *writer);
 
 /* A row that the format or the encoding cannot hold leaves no trace in the stream. */
 MUST_CHECK bool row_writer_write(struct row_writer *writer, const struct value *values, struct buffer *out,

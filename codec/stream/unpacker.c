@@ -58,15 +58,10 @@ void unpacker_end_input(struct unpacker *unpacker)
     unpacker->input_ended = true;
 }
 
-bool unpacker_is_transparent(const struct unpacker *unpacker)
-{
-    return !unpacker->detect_compression && !unpacker->detect_encoding && !unpacker->decompressor &&
-           !unpacker->charset && !unpacker->avro;
-}
-
 bool unpacker_is_idle(const struct unpacker *unpacker)
 {
-    return unpacker_is_transparent(unpacker) && !queue_unread(&unpacker->packed).size;
+    return !unpacker->detect_compression && !unpacker->detect_encoding && !unpacker->decompressor &&
+           !unpacker->charset && !unpacker->avro && !queue_unread(&unpacker->packed).size;
 }
 
 /* No signature has a line feed that early, so a short first line need not wait for more. */

@@ -39,7 +39,6 @@ struct text_list {
 struct pair {
     const char *name;
     const char *value;
-    unsigned line;
 };
 
 struct pair_list {

@@ -136,7 +136,7 @@ static bool read_pairs(const struct section *section, const struct option_spec *
     pairs->items = arena_calloc(section_arena(section), pairs->count + 1, sizeof *pairs->items);
     for (size_t i = 0; i < pairs->count; i++) {
         const struct entry *entry = &mapping->entries[i];
-        pairs->items[i] = (struct pair){ entry->key, read_item(section, spec, entry, err), entry->line };
+        pairs->items[i] = (struct pair){ entry->key, read_item(section, spec, entry, err) };
         if (!pairs->items[i].value)
             return false;
         if (mapping->kind == NODE_LIST)

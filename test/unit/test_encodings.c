@@ -52,11 +52,7 @@ static void lone_surrogates_survive_in_wtf8(void **state)
 
 static void characters_are_counted_not_bytes(void **state)
 {
-    struct bytes text = bytes_of("aé€😁");
-    assert_int_equal(utf8_count(text), 4);
-    assert_int_equal(utf8_offset(text, 0), 0);
-    assert_int_equal(utf8_offset(text, 3), 6);
-    assert_int_equal(utf8_offset(text, 9), 10);
+    assert_int_equal(utf8_count(bytes_of("aé€😁")), 4);
 }
 
 static void an_excerpt_is_short_and_printable(void **state)

@@ -126,22 +126,15 @@ static void a_character_that_an_encoding_lacks_costs_one_row(void **state)
 static void reading_resumes_behind_the_header(void **state)
 {
     const struct stream_setup setup = { &format_csv, "tuple<int8 a,int8 b>" };
-    for (int jumps = 0; jumps < 2; jumps++) {
-        struct row_reader *reader = reader_for(&setup, bytes_of("b;a\r\n1;2\r\n3;4\r\n"));
-        assert_text(next_row(reader).raw, "b;a\r\n");
-        assert_true(row_reader_can_jump(reader));
-        if (jumps) {
-            row_reader_jump_to(reader, 10, 3);
-            buffer_append_text(row_reader_inbox(reader), "3;4\r\n");
-        } else {
-            row_reader_skip_to(reader, 10);
-        }
-        struct row row = next_row(reader);
-        assert_int_equal(row.values[0].integer, 4);
-        assert_int_equal(row.origin.offset, 10);
-        assert_int_equal(row_reader_line(reader), 4);
-        row_reader_free(reader);
-    }
+    struct row_reader *reader = reader_for(&setup, bytes_of("b;a\r\n1;2\r\n"));
+    assert_text(next_row(reader).raw, "b;a\r\n");
+    row_reader_jump_to(reader, 10, 3);
+    buffer_append_text(row_reader_inbox(reader), "3;4\r\nx;6\r\n");
+    struct row row = next_row(reader);
+    assert_int_equal(row.values[0].integer, 4);
+    assert_int_equal(row.origin.offset, 10);
+    assert_contains(next_row(reader).fault->reason, "line 4: ");
+    row_reader_free(reader);
 }
 
 int main(void)
