@@ -205,11 +205,6 @@ static bool bytes_to_bytes(const struct cast *cast, const struct value *value, s
     return type_check_bound(cast->to, value->size, err);
 }
 
-static bool is_moment(const struct type *type)
-{
-    return type->kind == TYPE_TIMESTAMP || type->kind == TYPE_DATETIME || type->kind == TYPE_DATE;
-}
-
 /* A date or datetime is taken to be in UTC. Only a timestamp has a machine id. */
 static bool moment_to_moment(const struct cast *cast, const struct value *value, struct arena *arena, struct value *out,
                              struct error *err)
@@ -246,7 +241,7 @@ bool cast_plan_scalar(struct cast *cast)
         cast->convert = needs_utf8(cast) || cast_tightens_bound(cast) ? bytes_to_bytes : NULL;
     else if (from->kind == to->kind)
         cast->convert = NULL;
-    else if (is_moment(from) && is_moment(to))
+    else if (type_is_moment(from) && type_is_moment(to))
         cast->convert = moment_to_moment;
     else if (from->kind >= TYPE_DATE && from->kind <= TYPE_DATETIME && type_is_string(to))
         cast->convert = calendar_to_string; /* for Streams, which has none of the three */

@@ -1,16 +1,9 @@
 #include "codec/name_index.h"
 
-#include "codec/scalar/word.h"
-
 struct indexed_name {
     struct bytes name;
     int position;
 };
-
-static int lower_case(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
 
 static int compare_any_case(const void *left, const void *right)
 {
@@ -92,4 +85,17 @@ size_t identifier_size(struct bytes text)
     while (end < text.size && is_identifier_character(text.data[end]))
         end++;
     return end == start || is_digit(text.data[start]) ? 0 : end;
+}
+
+bool is_identifier(const char *name)
+{
+    return name[0] && identifier_size(bytes_of(name)) == strlen(name);
+}
+
+char *name_in_lower_case(const char *name, struct arena *arena)
+{
+    char *copy = arena_copy(arena, bytes_of(name));
+    for (char *at = copy; *at; at++)
+        *at = lower_case(*at);
+    return copy;
 }

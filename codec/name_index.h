@@ -1,6 +1,7 @@
 /* Finds a tuple's field or an enum's name in logarithmic time. */
 #pragma once
 
+#include "codec/base/ascii.h"
 #include "codec/type.h"
 
 struct name_index {
@@ -24,10 +25,9 @@ const int *match_fields(const struct type *from, const struct type *to, struct a
 /* A name that occurs twice, or NULL. */
 const char *name_index_repeated(const struct name_index *index);
 
-static inline bool is_identifier_character(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 /* The size of the SPL identifier that `text` starts with, or 0. */
 size_t identifier_size(struct bytes text);
+bool is_identifier(const char *name);
+
+/* A copy in `arena`, with the ASCII letters changed. */
+char *name_in_lower_case(const char *name, struct arena *arena);

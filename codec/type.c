@@ -60,11 +60,6 @@ bool type_check_bound(const struct type *type, size_t size, struct error *err)
                      type->kind == TYPE_RSTRING ? "bytes" : "members", type->bound);
 }
 
-static bool is_identifier(const char *name)
-{
-    return name[0] && identifier_size(bytes_of(name)) == strlen(name);
-}
-
 static bool check_spl_name(const char *name, struct error *err)
 {
     return is_identifier(name) || error_set(err, "Streams cannot use \"%s\" as a name", name);

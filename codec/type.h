@@ -104,6 +104,12 @@ static inline bool type_is_timestamp(const struct type *type)
     return type->kind == TYPE_TIMESTAMP;
 }
 
+/* It names a day, and perhaps a time of that day. */
+static inline bool type_is_moment(const struct type *type)
+{
+    return type->kind == TYPE_DATE || type->kind == TYPE_DATETIME || type->kind == TYPE_TIMESTAMP;
+}
+
 static inline bool type_is_string(const struct type *type)
 {
     return type->kind == TYPE_RSTRING || type->kind == TYPE_USTRING;

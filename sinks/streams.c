@@ -1,6 +1,7 @@
 /* Tuples to a Streams TCPSource. It never answers, so a commit ends when its TCP has acknowledged every byte. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "gateway/core/loop.h"
 #include "gateway/engine/sink.h"
@@ -232,7 +233,7 @@ static void advance(void *context)
         return;
     }
     int64_t delay = 1 + (loop_now() - self->step_start) / 8;
-    timer_start(self->poll, delay < LONGEST_ACKNOWLEDGEMENT_POLL ? delay : LONGEST_ACKNOWLEDGEMENT_POLL);
+    timer_start(self->poll, MIN(delay, LONGEST_ACKNOWLEDGEMENT_POLL));
 }
 
 static void begin_step(struct streams_sink *self, enum step step)

@@ -24,7 +24,7 @@ static const char *name_at(const struct type *type, uint32_t index)
 
 static const char *substitute(const char *name, uint32_t index, json_t *taken, struct arena *arena)
 {
-    char *result = arena_format(arena, "%s%s", name[0] >= '0' && name[0] <= '9' ? "_" : "", name);
+    char *result = arena_format(arena, "%s%s", is_digit(name[0]) ? "_" : "", name);
     for (char *c = result; *c; c++)
         *c = is_identifier_character(*c) ? *c : '_';
     while (json_object_get(taken, result))

@@ -17,6 +17,12 @@ static inline struct bytes bytes_of(const char *text)
     return (struct bytes){ text, strlen(text) };
 }
 
+/* All of them, if there are no more than `most`. */
+static inline struct bytes bytes_first(struct bytes bytes, size_t most)
+{
+    return (struct bytes){ bytes.data, bytes.size < most ? bytes.size : most };
+}
+
 static inline struct bytes bytes_after(struct bytes bytes, size_t count)
 {
     return (struct bytes){ bytes.data + count, bytes.size - count };

@@ -35,7 +35,7 @@ static bool plan_decoder(struct decoder *base, struct error *err)
 /* As much of the input as one record may take. */
 static struct bytes within_limit(const struct bin_decoder *decoder, struct bytes input)
 {
-    return (struct bytes){ input.data, input.size < decoder->longest_record ? input.size : decoder->longest_record };
+    return bytes_first(input, decoder->longest_record);
 }
 
 static ALWAYS_INLINE enum decode_result measure(const struct bin_decoder *decoder, struct bytes input,

@@ -3,6 +3,7 @@
 
 #include <endian.h>
 
+#include "codec/base/ascii.h"
 #include "codec/base/buffer.h"
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
@@ -55,9 +56,4 @@ static inline uint32_t word_to_number(uint64_t digits)
 static inline uint64_t word_non_digits(uint64_t digits)
 {
     return (digits | (digits + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
-}
-
-static inline bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
 }

@@ -252,8 +252,7 @@ enum stream_result row_reader_next(struct row_reader *reader, struct arena *aren
 /* Decodes the records that lie whole in a copy of the next bytes. False if the stream is corrupt. */
 static bool fill_from_slice(struct row_reader *reader, struct batch *batch, struct error *err)
 {
-    struct bytes slice = queue_unread(&reader->plain);
-    slice.size = slice.size < SLICE_SIZE ? slice.size : SLICE_SIZE;
+    struct bytes slice = bytes_first(queue_unread(&reader->plain), SLICE_SIZE);
     slice.data = arena_copy(&batch->arena, slice);
     enum decode_result result = DECODE_ROW;
     while (slice.size && result == DECODE_ROW) {

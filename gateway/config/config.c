@@ -1,5 +1,6 @@
 #include "gateway/config/config.h"
 
+#include "codec/base/ascii.h"
 #include "gateway/config/change.h"
 #include "gateway/config/section.h"
 #include "gateway/config/sharing.h"
@@ -38,7 +39,7 @@ static bool read_type(struct section *section, struct type_choice *choice, struc
 /* A name becomes a folder's, and part of the key under which a position is stored. */
 static bool is_safe_name(const char *name)
 {
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.");
+    size_t length = strspn(name, NAME_CHARACTERS);
     return length > 0 && length <= MAX_NAME_LENGTH && !name[length] && name[0] != '.' && name[0] != '-';
 }
 

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "codec/base/ascii.h"
 #include "gateway/core/loop.h"
 
 #define MINUTE (60 * SECOND)
@@ -41,7 +42,7 @@ static const struct unit size_units[] = {
 static bool read_digits(const char **text, int64_t *number)
 {
     const char *start = *text;
-    for (; **text >= '0' && **text <= '9'; ++*text)
+    for (; is_digit(**text); ++*text)
         if (__builtin_mul_overflow(*number, 10, number) || __builtin_add_overflow(*number, **text - '0', number))
             return false;
     return *text > start;

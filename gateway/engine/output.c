@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "codec/base/ascii.h"
 #include "gateway/engine/engine.h"
 
 enum { MAX_LOSSES_REMEMBERED = 10000 };
@@ -74,8 +75,7 @@ void output_set_source(struct output *output, const char *identity)
     char *whole = xformat("%s\n%s\n%s\n%s\n%s", job_name, config->name, config->type->name,
                           config->type->target(config->options), identity);
     char *key = xformat("%.80s.%.80s.%016" PRIx64, job_name, config->name, XXH64(whole, strlen(whole), 0));
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    for (char *at = key; *(at += strspn(at, allowed));)
+    for (char *at = key; *(at += strspn(at, NAME_CHARACTERS));)
         *at = '_';
     free(whole);
 

@@ -1,5 +1,6 @@
 /* A job's state as one JSON object. `wavegate status`, the metrics and the page are all made from it, and
  * docs/monitoring.md describes it. Taking it does no I/O. */
+#include "codec/name_index.h"
 #include "gateway/config/tables.h"
 #include "gateway/engine/engine.h"
 
@@ -116,21 +117,12 @@ static json_t *report_rejects(const struct job *job)
     return reasons;
 }
 
-static const char *in_lower_case(const char *name, struct arena *arena)
-{
-    char *copy = arena_copy(arena, bytes_of(name));
-    for (char *letter = copy; *letter; letter++)
-        if (*letter >= 'A' && *letter <= 'Z')
-            *letter += 'a' - 'A';
-    return copy;
-}
-
 /* The columns that a list names, in lower case and as keys. A path selects a part of its column. */
 static json_t *columns_listed(const char *const *names, size_t count, struct arena *arena)
 {
     json_t *listed = allocated(json_object());
     for (size_t i = 0; i < count; i++) {
-        const char *name = in_lower_case(names[i], arena);
+        const char *name = name_in_lower_case(names[i], arena);
         for (const char *end = strchr(name, '\0'); end; end = memrchr(name, '.', (size_t)(end - name)))
             json_object_setn_new_nocheck(listed, name, (size_t)(end - name), json_true());
     }
@@ -153,7 +145,7 @@ static json_t *report_columns(const struct job *job)
     json_t *left_out = columns_listed(available.names, available.count, &arena);
     for (uint32_t i = 0; schema && i < schema->tuple->count; i++) {
         const struct field *field = &schema->tuple->fields[i];
-        const char *key = in_lower_case(field->name, &arena);
+        const char *key = name_in_lower_case(field->name, &arena);
         bool selected = !select->count || json_object_get(kept, key);
         json_array_append_new(columns, json_pack("{s:o, s:o, s:b, s:b}", "name", json_of_text(field->name), "type",
                                                  json_of_text(type_text(field->type, &arena)), "selected", selected,

@@ -37,11 +37,7 @@ bool hive_check_column_name(const char *name, struct error *err)
 
 const char *hive_folded_name(const char *name, struct arena *arena)
 {
-    char *folded = arena_copy(arena, bytes_of(name));
-    for (char *at = folded; *at; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at += 'a' - 'A';
-    return folded;
+    return name_in_lower_case(name, arena);
 }
 
 void hive_append_name(struct buffer *out, struct bytes name)

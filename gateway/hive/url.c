@@ -2,8 +2,9 @@
 
 #include <strings.h>
 
+#include "codec/base/ascii.h"
+
 #define SCHEME "jdbc:hive2://"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 static bool consists_of(const char *text, const char *characters)
 {
@@ -83,7 +84,7 @@ static bool take_address(char *text, struct arena *arena, struct hive_url *url, 
     if (text && (*text || !is_ipv6))
         url->port = text + (is_ipv6 && *text == ':');
     url->address = arena_format(arena, is_ipv6 ? "[%s]:%s" : "%s:%s", url->host, url->port);
-    long port = consists_of(url->port, "0123456789") ? strtol(url->port, NULL, 10) : 0;
+    long port = consists_of(url->port, DIGITS) ? strtol(url->port, NULL, 10) : 0;
     return (consists_of(url->host, is_ipv6 ? NAME_CHARACTERS ":" : NAME_CHARACTERS) && port > 0 &&
             port <= UINT16_MAX) ||
            error_set(err, "expected one server as HOST:PORT after " SCHEME);

@@ -1,5 +1,6 @@
 #include "gateway/kafka/options.h"
 
+#include "codec/base/ascii.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -98,7 +99,7 @@ static bool check_property(const struct kafka_options *options, const struct pai
 
 bool kafka_check_topic_name(const char *name, const struct section *section, struct error *err)
 {
-    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
+    size_t size = strspn(name, NAME_CHARACTERS);
     if (size && size <= KAFKA_MAX_TOPIC_NAME && !name[size] && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
         return true;
     return section_error(section, "topic", err, "expected 1 to %d letters, digits and \"._-\", found \"%s\"",

@@ -42,5 +42,5 @@ enum { MAX_CORRUPT_BYTES_KEPT = 64 * KIB };
 /* What a reject keeps of a stream that is lost. */
 static inline struct bytes corrupt_sample(struct bytes rest)
 {
-    return (struct bytes){ rest.data, rest.size < MAX_CORRUPT_BYTES_KEPT ? rest.size : MAX_CORRUPT_BYTES_KEPT };
+    return bytes_first(rest, MAX_CORRUPT_BYTES_KEPT);
 }

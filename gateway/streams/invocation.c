@@ -2,20 +2,16 @@
 
 #include <inttypes.h>
 
+#include "codec/base/ascii.h"
 #include "gateway/streams/layout.h"
 #include "gateway/streams/output_options.h"
 #include "gateway/streams/source_options.h"
-
-static bool is_letter(char c)
-{
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-}
 
 /* "bad-prices" becomes BadPrices. */
 static void add_name(const char *name, struct buffer *out)
 {
     for (bool starts_word = true; *name; name++) {
-        bool is_kept = is_letter(*name) || (*name >= '0' && *name <= '9');
+        bool is_kept = is_letter(*name) || is_digit(*name);
         if (is_kept)
             buffer_append_byte(out, starts_word && is_letter(*name) ? (char)(*name & ~0x20) : *name);
         starts_word = !is_kept;

@@ -1,14 +1,7 @@
 #include "gateway/streams/spl_schema.h"
 
+#include "codec/name_index.h"
 #include "codec/scalar/decimal.h"
-
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-
-static bool is_spl_name(const char *name)
-{
-    name += name[0] == '$';
-    return strspn(name, LETTERS) > 0 && name[strspn(name, LETTERS "0123456789")] == '\0';
-}
 
 static enum type_kind decimal_kind_for(unsigned precision)
 {
@@ -24,7 +17,7 @@ static const struct field *spl_fields_for(const struct type *tuple, struct arena
     struct field *fields = arena_calloc(arena, tuple->count, sizeof *fields);
     for (uint32_t i = 0; i < tuple->count; i++) {
         const char *name = tuple->fields[i].name;
-        if (!is_spl_name(name)) {
+        if (!is_identifier(name)) {
             error_set(err, "\"%s\" cannot name an attribute in SPL; only ASCII letters, digits and _ can", name);
             return NULL;
         }

@@ -293,8 +293,7 @@ bool connection_send(struct connection *connection, struct bytes out, size_t *se
         return send_bare(connection, out, sent, err);
     bool ok = flush(connection, err);
     while (ok && !connection->backlog.size && *sent < out.size) {
-        struct bytes piece = bytes_after(out, *sent);
-        piece.size = piece.size < SEAL_SIZE ? piece.size : SEAL_SIZE;
+        struct bytes piece = bytes_first(bytes_after(out, *sent), SEAL_SIZE);
         *sent += piece.size;
         ok = add_to_backlog(connection, piece, err) && flush(connection, err);
     }

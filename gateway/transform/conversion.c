@@ -89,11 +89,6 @@ static bool apply_timestamp_to_date(const struct expression *call, const struct 
     return return_integer(out, floor_divide(arguments[0].seconds, SECONDS_PER_DAY));
 }
 
-static bool is_moment(const struct type *type)
-{
-    return type->kind == TYPE_DATE || type->kind == TYPE_DATETIME || type->kind == TYPE_TIMESTAMP;
-}
-
 static bool is_text(const struct type *type)
 {
     return type_is_string(type) || type->kind == TYPE_XML;
@@ -181,7 +176,7 @@ static const struct expression *read_constant(struct compiler *compiler, const s
 {
     if (type_is_number(type))
         return read_number(compiler, text);
-    if (is_moment(type))
+    if (type_is_moment(type))
         return read_moment(compiler, text);
     struct expression *constant = constant_new(type->kind, VALUE_NULL, text->place, compiler->arena);
     if (value_from_text(type, value_bytes(&text->constant), compiler->arena, &constant->constant, compiler->err))
@@ -195,7 +190,7 @@ static const char *remedy(const struct type *text, const struct type *wanted)
 {
     if (type_is_string(text) && type_is_number(wanted))
         return " (StringToDecimal reads a number from text)";
-    if (type_is_string(text) && is_moment(wanted))
+    if (type_is_string(text) && type_is_moment(wanted))
         return " (StringToDate and StringToTimestamp read one from text)";
     return "";
 }
@@ -221,7 +216,7 @@ static const struct expression *convert_typed(struct compiler *compiler, const s
     case A_SETTING:
         return is_text_constant(value) ? value : NULL;
     default:
-        return is_moment(type) ? convert_moment(compiler, value, kind) : NULL;
+        return type_is_moment(type) ? convert_moment(compiler, value, kind) : NULL;
     }
 }
 
@@ -245,7 +240,7 @@ const struct expression *convert_for(struct compiler *compiler, const struct exp
     const struct type *type = type_plain(wanted[parameter].kind);
     if (value->untyped && parameter != A_SETTING)
         return retyped(compiler, value, type);
-    if (is_text_constant(value) && (type_is_number(type) || is_moment(type)))
+    if (is_text_constant(value) && (type_is_number(type) || type_is_moment(type)))
         value = read_constant(compiler, value, type);
     if (!value)
         return NULL;
@@ -306,7 +301,7 @@ static const struct expression *to_common_type(struct compiler *compiler, const 
     const struct type *a = &value->type, *b = &other->type;
     if (type_is_number(a) && type_is_number(b))
         return convert_number(compiler, value, common_number_kind(value, other));
-    if (is_moment(a) && is_moment(b))
+    if (type_is_moment(a) && type_is_moment(b))
         return convert_moment(compiler, value,
                               a->kind == TYPE_TIMESTAMP || b->kind == TYPE_TIMESTAMP ? TYPE_TIMESTAMP : TYPE_DATETIME);
     if ((is_text(a) || a->kind == TYPE_ENUM) && (is_text(b) || b->kind == TYPE_ENUM))

@@ -2,39 +2,33 @@
 
 #include <strings.h>
 
-static const char digits[] = "0123456789";
+#include "codec/base/ascii.h"
 
 /* The longer ones come first. */
 static const char *const symbols[] = { "<>", "!=", "<=", ">=", "=", "#", "<", ">", "+",
                                        "-",  "*",  "/",  ":",  "(", ")", "[", "]", "," };
 
-static bool is_digit(char byte)
+static bool may_start_word(char byte)
 {
-    return byte >= '0' && byte <= '9';
-}
-
-static bool is_letter(char byte)
-{
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_' || byte == '$' ||
-           (unsigned char)byte >= 0x80;
+    return is_letter(byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
 }
 
 static const char *end_of_word(const char *next)
 {
-    while (is_letter(*next) || is_digit(*next) || (*next == '.' && is_letter(next[1])))
+    while (may_start_word(*next) || is_digit(*next) || (*next == '.' && may_start_word(next[1])))
         next++;
     return next;
 }
 
 static const char *end_of_number(const char *next)
 {
-    next += strspn(next, digits);
+    next += strspn(next, DIGITS);
     if (*next == '.')
-        next += 1 + strspn(next + 1, digits);
+        next += 1 + strspn(next + 1, DIGITS);
     if (*next != 'e' && *next != 'E')
         return next;
     const char *exponent = next + 1 + (next[1] == '+' || next[1] == '-');
-    return is_digit(*exponent) ? exponent + strspn(exponent, digits) : next;
+    return is_digit(*exponent) ? exponent + strspn(exponent, DIGITS) : next;
 }
 
 static bool finish(struct token *token, enum token_kind kind, const char *end)
@@ -76,7 +70,7 @@ bool token_advance(struct token *token, struct error *err)
         return finish(token, TOKEN_END, start);
     if (is_digit(*start) || (*start == '.' && is_digit(start[1])))
         return finish(token, TOKEN_NUMBER, end_of_number(start));
-    if (is_letter(*start) || *start == '@')
+    if (may_start_word(*start) || *start == '@')
         return finish(token, TOKEN_WORD, end_of_word(start + 1));
     if (*start == '\'' || *start == '"')
         return read_quoted(token, TOKEN_STRING, err);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "codec/base/ascii.h"
 #include "codec/scalar/calendar.h"
 #include "codec/scalar/number.h"
 #include "codec/scalar/utf8.h"
@@ -65,7 +66,7 @@ struct time_format {
 static int take_digits(struct bytes *text, int most, int64_t *number)
 {
     int count = 0;
-    for (*number = 0; count < most && text->size && text->data[0] >= '0' && text->data[0] <= '9'; count++) {
+    for (*number = 0; count < most && text->size && is_digit(text->data[0]); count++) {
         *number = *number * 10 + (text->data[0] - '0');
         *text = bytes_after(*text, 1);
     }

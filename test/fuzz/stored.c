@@ -110,7 +110,7 @@ static void replay_reject(const struct stored_reject *reject)
 static void run_reject(const struct fuzz_target *target, struct bytes input)
 {
     struct reject_key key, key_of_prefix;
-    struct bytes prefix = fuzz_copy((struct bytes){ input.data, MIN(input.size, REJECT_KEY_PREFIX) });
+    struct bytes prefix = fuzz_copy(bytes_first(input, REJECT_KEY_PREFIX));
     if (reject_parse_key(input, &key))
         expect(reject_parse_key(prefix, &key_of_prefix) && memcmp(&key, &key_of_prefix, sizeof key) == 0);
     struct stored_reject reject;
