@@ -102,6 +102,13 @@ int64_t loop_now(void)
     return now.tv_sec * SECOND + now.tv_nsec / 1000000;
 }
 
+int64_t wall_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 static void on_timeout(evutil_socket_t unused, short events, void *context)
 {
     struct timer *timer = context;

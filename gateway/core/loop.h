@@ -1,4 +1,4 @@
-/* The process's one event loop, its clock and its timers. Durations are milliseconds throughout the gateway. */
+/* The process's one event loop, its clocks and its timers. Durations are milliseconds throughout the gateway. */
 #pragma once
 
 #include <event2/event.h>
@@ -27,6 +27,9 @@ void loop_when_settled(void (*act)(void *context), void *context);
 
 /* Milliseconds on a clock that never jumps. */
 int64_t loop_now(void);
+
+/* Microseconds since 1970. */
+int64_t wall_clock(void);
 
 typedef void timer_fn(void *context);
 

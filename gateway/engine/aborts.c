@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 
 void aborts_init(struct aborts *aborts, const struct job_config *config)
 {

@@ -1,7 +1,8 @@
 #include "gateway/engine/checkpoint.h"
 
 #include <sys/param.h>
-#include <time.h>
+
+#include "gateway/core/loop.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -88,13 +89,6 @@ void stored_checkpoints_print(json_t *stored, const char *replay, const struct c
     json_append(allocated(both), out);
     json_decref(both);
     json_decref(own);
-}
-
-int64_t wall_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
 int64_t order_after(int64_t earlier)

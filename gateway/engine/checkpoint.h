@@ -39,8 +39,5 @@ void stored_checkpoints_get(const json_t *stored, const char *replay, struct che
 void stored_checkpoints_print(json_t *stored, const char *replay, const struct checkpoint *checkpoint,
                               struct buffer *out);
 
-/* Microseconds since 1970. */
-int64_t wall_clock(void);
-
 /* An order later than `earlier`, and than any that a lost state folder may have given out. */
 int64_t order_after(int64_t earlier);

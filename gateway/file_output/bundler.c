@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 #include "gateway/file_output/spool.h"
 
 /* They bound memory, here and in publishing. A bundle ends with the wave that gives it many files, and at once if it

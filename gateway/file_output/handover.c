@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "gateway/core/log.h"
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 
 /* The caller frees `files`. */
 static struct hive_delivery delivery_of(const struct publisher *publisher)

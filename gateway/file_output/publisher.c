@@ -1,7 +1,7 @@
 #include "gateway/file_output/publisher.h"
 
 #include "gateway/core/files.h"
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 #include "gateway/file_output/handover.h"
 #include "gateway/file_output/local.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "gateway/core/files.h"
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 #include "gateway/file_output/file_table.h"
 #include "gateway/file_output/local.h"
 

@@ -4,7 +4,6 @@
 
 #include "gateway/core/blocking.h"
 #include "gateway/core/loop.h"
-#include "gateway/engine/checkpoint.h"
 #include "gateway/file_output/store.h"
 #include "gateway/file_output/stranded.h"
 

@@ -6,7 +6,7 @@
 
 #include "gateway/core/files.h"
 #include "gateway/core/json.h"
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 #include "gateway/file_output/local.h"
 #include "gateway/hdfs/session.h"
 

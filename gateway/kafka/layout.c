@@ -4,7 +4,6 @@
 
 #include "codec/json/value_text.h"
 #include "gateway/core/loop.h"
-#include "gateway/engine/checkpoint.h"
 
 #define AT(member) offsetof(struct kafka_layout_options, member)
 

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "gateway/core/kerberos.h"
-#include "gateway/engine/checkpoint.h"
+#include "gateway/core/loop.h"
 #include "gateway/kafka/token.h"
 #include "gateway/tls/verify.h"
 

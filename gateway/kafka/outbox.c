@@ -3,7 +3,6 @@
 #include <sys/queue.h>
 
 #include "gateway/core/loop.h"
-#include "gateway/engine/checkpoint.h"
 
 /* This much is worth a request. Rows without a key go to one partition until they amount to it. */
 enum { WORTHWHILE_RECORDS = 1250, WORTHWHILE_BYTES = 512 * 1024 };

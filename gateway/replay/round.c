@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "gateway/core/files.h"
+#include "gateway/core/loop.h"
 #include "gateway/engine/checkpoint.h"
 #include "gateway/engine/ledger.h"
 #include "gateway/replay/source.h"
