@@ -76,7 +76,7 @@ static bool check(const struct output_config *output, const struct job_config *j
                   struct error *err)
 {
     struct hadoop_options *options = output->options;
-    if (!options->files.roll_interval && source_is_endless(&job->source))
+    if (!options->files.roll_interval && job->source.traits.is_endless)
         options->files.roll_interval = endless_roll_interval;
     if (section_has(section, "hive") && !section_has(section, "format"))
         options->files.format = &format_hive_text;

@@ -41,11 +41,6 @@ static void probe(const struct job_config *job, struct probe *probe)
     kafka_probe(&options->kafka, options->topics, registry_probe_after(&options->registry, false, probe));
 }
 
-static struct text_list inputs(const void *options)
-{
-    return ((const struct kafka_source_options *)options)->topics;
-}
-
 static void on_described(void *context, const char *cluster)
 {
     struct kafka_source *source = context;
@@ -171,14 +166,9 @@ static void decode_value(struct kafka_source *source, struct bytes value, struct
         row_set_bad(row, arena, &err);
 }
 
-static bool gives_deletes(const void *options)
-{
-    return ((const struct kafka_source_options *)options)->tombstones == TOMBSTONES_DELETE;
-}
-
 static struct row tombstone_row(const struct kafka_source *source, const rd_kafka_message_t *message)
 {
-    if (!message->key || !gives_deletes(source->base.options))
+    if (!message->key || !source->base.job->source.traits.gives_deletes)
         return (struct row){ .kind = ROW_SKIPPED };
     struct arena *arena = &source->filling->arena;
     struct value *key = arena_alloc(arena, sizeof *key);
@@ -285,14 +275,15 @@ static void report(struct source *base, json_t *counters)
         json_object_set_new(counters, "problem", json_string("the group has made no assignment for over a minute"));
 }
 
-static bool is_endless(const void *options)
+static struct source_traits traits(const void *untyped, struct arena *arena)
 {
-    return !((const struct kafka_source_options *)options)->stop_at_end;
-}
-
-static bool is_shared(const void *options)
-{
-    return ((const struct kafka_source_options *)options)->shared;
+    const struct kafka_source_options *options = untyped;
+    return (struct source_traits){
+        .is_endless = !options->stop_at_end,
+        .is_shared = options->shared,
+        .gives_deletes = options->tombstones == TOMBSTONES_DELETE,
+        .inputs = options->topics,
+    };
 }
 
 static void on_assigned(void *context, json_t *partitions)
@@ -337,9 +328,7 @@ const struct source_type kafka_source_type = {
     .options = kafka_source_option_specs,
     .options_size = sizeof(struct kafka_source_options),
     .check = kafka_source_check,
-    .inputs = inputs,
-    .gives_deletes = gives_deletes,
-    .is_endless = is_endless,
+    .traits = traits,
     .row_schema = row_schema,
     .probe = probe,
     .size = sizeof(struct kafka_source),
@@ -357,5 +346,5 @@ const struct source_type kafka_source_type = {
     .locate = locate,
     .release = release,
     .report = report,
-    .sharing = { is_shared, join, confirm, leave, rank },
+    .sharing = { join, confirm, leave, rank },
 };

@@ -211,14 +211,15 @@ static void destroy(struct source *base)
     buffer_free(&source->cursor);
 }
 
-static bool is_endless(const void *options)
+static struct source_traits traits(const void *untyped, struct arena *arena)
 {
-    return ((const struct sql_query_options *)options)->poll_interval;
-}
-
-static const struct source_type *refetcher(const void *options)
-{
-    return ((const struct sql_query_options *)options)->processor == PROCESSOR_FAILED_ID ? sql_refetch_type() : NULL;
+    const struct sql_query_options *options = untyped;
+    return (struct source_traits){
+        .is_endless = options->poll_interval,
+        .may_move = true,
+        .caveat = sql_query_caveat(options, arena),
+        .refetcher = options->processor == PROCESSOR_FAILED_ID ? &sql_refetch_type : NULL,
+    };
 }
 
 static struct schema *row_schema(const void *options, struct schema *written, struct error *err)
@@ -256,10 +257,7 @@ const struct source_type sql_source_type = {
     .help = "Reads the result of a query from PostgreSQL, SQLite or a database behind ODBC.",
     .check = sql_query_options_check,
     .variant = variant,
-    .may_move = true,
-    .refetcher = refetcher,
-    .is_endless = is_endless,
-    .caveat = sql_query_caveat,
+    .traits = traits,
     .open = open_source,
     .edge = edge,
     .seek = seek,

@@ -183,11 +183,16 @@ static void open_source(struct source *source, const json_t *recorded)
     journalled_open(source, recorded, options->journal_max_size, spool_rows);
 }
 
+static struct source_traits traits(const void *options, struct arena *arena)
+{
+    return (struct source_traits){ .sole_use = "standard input" };
+}
+
 const struct source_type standard_input_source_type = {
     .name = "file",
     .options = input_option_specs,
     .options_size = sizeof(struct input_options),
-    .sole_use = "standard input",
+    .traits = traits,
     .size = sizeof(struct standard_input),
     .create = create,
     .destroy = destroy,

@@ -213,9 +213,9 @@ static void report(struct source *source, json_t *counters)
 }
 
 /* An application may send a final punctuation, but nothing says that it will. */
-static bool is_endless(const void *options)
+static struct source_traits traits(const void *options, struct arena *arena)
 {
-    return true;
+    return (struct source_traits){ .is_endless = true };
 }
 
 static void probe_source(const struct job_config *job, struct probe *probe)
@@ -230,8 +230,8 @@ const struct source_type streams_source_type = {
     .options = streams_source_specs,
     .options_size = sizeof(struct streams_source_options),
     .check = streams_source_check,
+    .traits = traits,
     .probe = probe_source,
-    .is_endless = is_endless,
     .size = sizeof(struct streams_source),
     .create = create,
     .destroy = destroy,

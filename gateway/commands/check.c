@@ -9,13 +9,9 @@ enum { CONNECT_FLAG };
 
 static void print_source(const struct job_config *job)
 {
-    const struct source_type *type = job->source.type;
-    struct arena arena = { 0 };
-    const char *caveat = type->caveat ? type->caveat(job->source.options, &arena) : NULL;
-    printf("job %s, from %s\n", job->name, type->name);
-    if (caveat)
-        printf("  limit: %s\n", caveat);
-    arena_free(&arena);
+    printf("job %s, from %s\n", job->name, job->source.type->name);
+    if (job->source.traits.caveat)
+        printf("  limit: %s\n", job->source.traits.caveat);
 }
 
 static void print_output(const struct output_config *output)

@@ -13,7 +13,7 @@ static bool refetch_rejects(const struct config *config)
 {
     bool all_are_done = true;
     for (const struct job_config *job = config->jobs; job < config->jobs + config->job_count; job++)
-        if (source_refetcher(&job->source))
+        if (job->source.traits.refetcher)
             all_are_done &= replay_job(job);
     return all_are_done;
 }

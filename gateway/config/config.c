@@ -96,6 +96,8 @@ static bool read_source(const struct section *job_section, struct job_config *jo
         return false;
     const struct source_type *variant = source->type->variant ? source->type->variant(source->options) : NULL;
     source->type = variant ? variant : source->type;
+    if (source->type->traits)
+        source->traits = source->type->traits(source->options, section_arena(&section));
     return settle_row_schema(&section, source, err);
 }
 
@@ -134,7 +136,7 @@ static bool check_output_can_share(const struct section *section, const struct o
 static bool check_deletes(const struct output_config *output, const struct source_config *source,
                           const struct section *section, struct error *err)
 {
-    if (!source->type->gives_deletes || !source->type->gives_deletes(source->options))
+    if (!source->traits.gives_deletes)
         return true;
     return (output->type->can_delete && output->type->can_delete(output->options)) ||
            section_error(section, NULL, err,
@@ -161,7 +163,7 @@ static bool read_output(const struct section *outputs, size_t index, struct job_
     section->bindings[2] = (struct binding){ any_output_options, output };
     return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err)) &&
            check_deletes(output, &job->source, section, err) &&
-           (!source_is_shared(&job->source) || check_output_can_share(section, output, err));
+           (!job->source.traits.is_shared || check_output_can_share(section, output, err));
 }
 
 static bool read_outputs(const struct section *job_section, struct job_config *job, struct error *err)
@@ -209,7 +211,7 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
         return false;
     settle_waves(&section, job);
     if (!read_source(&section, job, err) ||
-        (source_is_shared(&job->source) && !check_job_can_share(&section, job, err)) ||
+        (job->source.traits.is_shared && !check_job_can_share(&section, job, err)) ||
         !read_outputs(&section, job, err) || !check_nothing_shared(job, &section, err))
         return false;
     change_take_digests(job);

@@ -8,8 +8,28 @@
 
 enum wave_mark { MARK_NO, MARK_RECORD_COUNT, MARK_WINDOW_PUNCTUATIONS, MARK_END_OF_INPUT };
 
+/* What a source is like under its options. Zero suits an input that has an end, and nothing else of note. */
+struct source_traits {
+    bool is_endless;    /* the input goes on until the job is stopped, as a rule */
+    bool is_shared;     /* several instances divide it among them */
+    bool gives_deletes; /* some of its rows are a ROW_DELETE */
+
+    /* Another identity may well stand for the same rows, so the job fails rather than read them again. The source has
+     * an option `identity` by which the user says so. */
+    bool may_move;
+
+    struct text_list inputs; /* their names, if its identity follows from only the first; see engine/inputs.h */
+    const char *sole_use;    /* what it reads, if only one job of a process can */
+    const char *caveat;      /* a limit on every promise, as a phrase for `wavegate check` */
+
+    /* A kind that fetches rejected rows anew, in a replay, instead of reading them from their rejects. `wavegate run`
+     * then begins with that replay. */
+    const struct source_type *refetcher;
+};
+
 struct source_config {
     const struct source_type *type;
+    struct source_traits traits;
     void *options;             /* what the type's table filled */
     struct schema *schema;     /* or NULL */
     struct schema *row_schema; /* with the columns that the source adds; or NULL */

@@ -47,9 +47,9 @@ bool check_nothing_shared(const struct job_config *job, const struct section *se
             return section_error(section, "reject_file_path", err,
                                  "job %s writes its rejects to %s too; give each job a file of its own", other->name,
                                  path);
-        if (job->source.type == other->source.type && job->source.type->sole_use)
+        if (job->source.type == other->source.type && job->source.traits.sole_use)
             return section_error(section, "source", err, "job %s reads %s too, and only one can", other->name,
-                                 job->source.type->sole_use);
+                                 job->source.traits.sole_use);
     }
     return true;
 }

@@ -2,14 +2,9 @@
 
 #include "gateway/engine/ledger.h"
 
-static struct text_list inputs_of(const struct job_config *job)
-{
-    return job->source.type->inputs ? job->source.type->inputs(job->source.options) : (struct text_list){ 0 };
-}
-
 bool inputs_check(const struct job_config *job, const json_t *record, struct error *err)
 {
-    struct text_list inputs = inputs_of(job);
+    struct text_list inputs = job->source.traits.inputs;
     for (size_t i = 0; i < inputs.count; i++) {
         const char *first = json_text_at(json_object_get(record, "inputs"), inputs.items[i]);
         if (*first && strcmp(first, inputs.items[0]) != 0)
@@ -24,7 +19,7 @@ bool inputs_check(const struct job_config *job, const json_t *record, struct err
 bool inputs_check_stored(const struct job_config *job, struct error *err)
 {
     struct error reported_by_job;
-    json_t *record = inputs_of(job).count ? ledger_read(job->state_dir, &reported_by_job) : NULL;
+    json_t *record = job->source.traits.inputs.count ? ledger_read(job->state_dir, &reported_by_job) : NULL;
     bool ok = inputs_check(job, record, err) || error_wrap(err, "job %s", job->name);
     json_decref(record);
     return ok;
@@ -32,7 +27,7 @@ bool inputs_check_stored(const struct job_config *job, struct error *err)
 
 void inputs_note(const struct job_config *job, json_t *record)
 {
-    struct text_list inputs = inputs_of(job);
+    struct text_list inputs = job->source.traits.inputs;
     if (inputs.count && !json_object_get(record, "inputs"))
         json_object_set_new(record, "inputs", allocated(json_object()));
     for (size_t i = 0; i < inputs.count; i++)

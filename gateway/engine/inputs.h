@@ -2,7 +2,7 @@
  * each, because a list with another first input would find no position and deliver their rows again. */
 #pragma once
 
-#include "gateway/engine/source.h"
+#include "gateway/config/config.h"
 
 /* Fails if the ledger's `record` has one of the job's inputs under another first one. */
 MUST_CHECK bool inputs_check(const struct job_config *job, const json_t *record, struct error *err);

@@ -39,7 +39,7 @@ static bool check_source_has_not_moved(const struct job *job, struct error *err)
 {
     const json_t *committed = record_get(job, "committed");
     const char *former = json_text_at(job->ledger.record, "source");
-    if (!job->config->source.type->may_move || job->config->replay || job->is_resetting || !committed ||
+    if (!job->config->source.traits.may_move || job->config->replay || job->is_resetting || !committed ||
         json_is_true(json_object_get(committed, "at_beginning")) || strcmp(former, job->identity) == 0)
         return true;
     return error_set(
@@ -283,7 +283,7 @@ void step_planning(struct job *job)
         plan_hold(job, record_get(job, "hold"));
     else if (job->target.order > job->committed.order)
         start_scouting(job, &job->target);
-    else if (source_is_shared(&job->config->source))
+    else if (job->config->source.traits.is_shared)
         shares_plan(job);
     else
         start_streaming(job);

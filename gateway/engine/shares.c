@@ -25,7 +25,7 @@ bool shares_admit_checkpoints(struct job *job, struct error *err)
     if (job->whole)
         FOR_EACH_OUTPUT (output, job)
             output->checkpoint.order = sharing_of(job)->rank(job->source, output->checkpoint.position);
-    return source_is_shared(&job->config->source) || !any_output_is_marked(job, true) ||
+    return job->config->source.traits.is_shared || !any_output_is_marked(job, true) ||
            error_set(err,
                      "the job has run with shared: true, so its outputs keep a position for each partition; set "
                      "that again, which also works with one instance, or choose a new position with wavegate reset");

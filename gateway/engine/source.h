@@ -42,8 +42,6 @@ enum source_edge { EDGE_START, EDGE_EARLIEST, EDGE_LATEST };
 
 /* For a source that several instances can divide into shares, each of which is read in one order. shares.h says how. */
 struct source_sharing {
-    bool (*is_on)(const void *options);
-
     /* These are for the whole. From `join` until `leave` it calls source_assigned at each change, and again after each
      * `confirm`, as soon as it is sure that no other instance has been given its shares. */
     void (*join)(struct source *whole);
@@ -55,46 +53,30 @@ struct source_sharing {
 };
 
 struct source_type {
+    /* 1. The configuration. There is no source yet, and none of the functions is required. */
+
     const char *name;
     const char *help;
     const struct option_spec *options;
     size_t options_size;
 
-    /* Optional. Checks what the table cannot, such as a wave that could never end, and fills in the defaults that
-     * depend on other options. The job's own options are set; its outputs are not yet. */
+    /* Checks what the table cannot, such as a wave that could never end, and fills in the defaults that depend on other
+     * options. The job's own options are set; its outputs are not yet. */
     bool (*check)(void *options, const struct job_config *job, const struct section *section, struct error *err);
 
-    /* Optional. Another kind that takes over under these options, such as standard input's from files; or NULL. */
+    /* Another kind that takes over under these options, such as standard input's from files; or NULL. */
     const struct source_type *(*variant)(const void *options);
 
-    /* Another identity may well stand for the same rows, so the job fails rather than read them again. The source has
-     * an option `identity` by which the user says so. */
-    bool may_move;
+    /* What follows from the options. `arena` lasts as long as they do. */
+    struct source_traits (*traits)(const void *options, struct arena *arena);
 
-    /* Optional. The names of what it reads, if its identity follows from only the first. See inputs.h. */
-    struct text_list (*inputs)(const void *options);
-
-    /* What it reads, if only one job of a process can; else NULL. */
-    const char *sole_use;
-
-    /* Optional. A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
+    /* A new reference to the schema of its rows, if it adds columns to the one that the user has written. */
     struct schema *(*row_schema)(const void *options, struct schema *written, struct error *err);
 
-    /* Optional. A kind that fetches rejected rows anew, in a replay, instead of reading them from their rejects; or
-     * NULL. `wavegate run` then begins with that replay. */
-    const struct source_type *(*refetcher)(const void *options);
-
-    /* Optional. A limit on every promise under these options, as a phrase for `wavegate check`; or NULL. */
-    const char *(*caveat)(const void *options, struct arena *arena);
-
-    /* Optional. Whether it gives a ROW_DELETE at times, under these options. */
-    bool (*gives_deletes)(const void *options);
-
-    /* Optional. Tries the endpoint, as probe.h describes. */
+    /* Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct job_config *job, struct probe *probe);
 
-    /* Optional. Whether the input goes on until the job is stopped, as a rule. */
-    bool (*is_endless)(const void *options);
+    /* 2. Reading. Every source has all of these. */
 
     /* The source arrives zeroed but for its first member. `create` does no I/O. After `destroy` the engine frees the
      * struct and hears nothing more; cleaning up that takes time carries on under loop_hold. */
@@ -106,22 +88,8 @@ struct source_type {
      * failure, and keeps whatever is still sound. `recorded` is where the job last noted that it stood, or NULL. */
     void (*open)(struct source *source, const json_t *recorded);
 
-    /* Optional. Starts taking in rows that would otherwise be lost. Follows each `open`, except for `wavegate reset`.
-     */
-    void (*start_intake)(struct source *source);
-
-    /* Goes with `start_intake`: whether more may still come. */
-    bool (*is_taking_in)(struct source *source);
-
     /* A new position, as of `open`. EDGE_START is where a job with nothing stored begins. */
     json_t *(*edge)(struct source *source, enum source_edge edge);
-
-    /* Optional. How many rows lie after `from` and before `to`; or at most, if it `counts_gaps` between rows too. */
-    uint64_t (*distance)(struct source *source, const json_t *from, const json_t *to);
-    bool counts_gaps;
-
-    /* Optional. Appends a position as a phrase for people, if its JSON is not one. */
-    void (*name_position)(struct source *source, const json_t *position, struct buffer *out);
 
     /* Reads on from `from`, and sets the cursor there. With `until`, reading ends at that position and not before.
      * A position that the source no longer has is a failure, here or at a later `read`. */
@@ -139,56 +107,58 @@ struct source_type {
     /* Where a row came from, as a new object for people to read in the reject file. */
     json_t *(*locate)(struct source *source, const struct row *row);
 
-    /* Optional. Makes the rows before the cursor safe from a power cut, then calls source_synced. */
+    /* 3. Optional steps, in the order of a job's life. */
+
+    /* Starts taking in rows that would otherwise be lost. Follows each `open`, except for `wavegate reset`. A source
+     * that does so also says whether more may still come, and has an exact `distance`. */
+    void (*start_intake)(struct source *source);
+    bool (*is_taking_in)(struct source *source);
+
+    struct source_sharing sharing; /* if its traits can say `is_shared` */
+
+    /* Makes the rows before the cursor safe from a power cut, then calls source_synced. */
     void (*sync)(struct source *source);
 
-    /* Optional. Every output has the rows before `position`, so they will not be asked for again. */
+    /* Every output has the rows before `position`, so they will not be asked for again. */
     void (*release)(struct source *source, const json_t *position);
 
-    /* Optional. Whether it has given up rows that were released, so that the outputs have the only copy. */
+    /* Whether it has given up rows that were released, so that the outputs have the only copy. */
     bool (*has_dropped_rows)(struct source *source);
 
-    /* Optional. The share of the input that has been read, from 0 to 1; negative if that is not known. */
-    double (*progress)(struct source *source);
-
-    /* Optional. Every output has all the rows. Fails if the run must count as failed nevertheless. */
-    bool (*check_finished)(struct source *source, struct error *err);
-
-    /* Optional. A reload has kept the source, and may have changed `job` and the options that are marked `live`. */
+    /* A reload has kept the source, and may have changed `job` and the options that are marked `live`. */
     void (*retune)(struct source *source);
 
-    /* Optional. Adds its own details to the job's status. An integer is a count that only grows, but for "lag". A
-     * source that polls gives "poll_age_seconds", a real: the time since it last heard from its system. "problem" is
-     * a phrase for what keeps rows from coming now, and makes the job unhealthy. */
+    /* Every output has all the rows. Fails if the run must count as failed nevertheless. */
+    bool (*check_finished)(struct source *source, struct error *err);
+
+    /* 4. Optional details for people, in the status and for `wavegate reset`. No row depends on them. */
+
+    /* How many rows lie after `from` and before `to`; or at most, if it `counts_gaps` between rows too. */
+    uint64_t (*distance)(struct source *source, const json_t *from, const json_t *to);
+    bool counts_gaps;
+
+    /* Appends a position as a phrase, if its JSON is not one. */
+    void (*name_position)(struct source *source, const json_t *position, struct buffer *out);
+
+    /* The share of the input that has been read, from 0 to 1; negative if that is not known. */
+    double (*progress)(struct source *source);
+
+    /* Adds its own details to the job's status. An integer is a count that only grows, but for "lag". A source that
+     * polls gives "poll_age_seconds", a real: the time since it last heard from its system. "problem" is a phrase for
+     * what keeps rows from coming now, and makes the job unhealthy. */
     void (*report)(struct source *source, json_t *counters);
-
-    struct source_sharing sharing; /* optional */
 };
-
-static inline bool source_is_shared(const struct source_config *config)
-{
-    return config->type->sharing.is_on && config->type->sharing.is_on(config->options);
-}
-
-static inline const struct source_type *source_refetcher(const struct source_config *source)
-{
-    return source->type->refetcher ? source->type->refetcher(source->options) : NULL;
-}
-
-static inline bool source_is_endless(const struct source_config *source)
-{
-    return source->type->is_endless && source->type->is_endless(source->options);
-}
 
 /* Every kind, then NULL. */
 extern const struct source_type *const source_types[];
 
 /* A source calls these on the loop at any time, also from within a call by the engine, which acts on a later turn. */
 
-/* `identity` tells this source from any other that a job of the same name may have read. Positions are kept under it.
- */
+/* Positions are kept under `identity`, which tells this source from any other that the job may have read. */
 void source_opened(struct source *source, const char *identity);
 void source_readable(struct source *source);
+
+/* `failure` is NULL, or why the rows are not safe. The job then ends without a commit of them. */
 void source_synced(struct source *source, const struct error *failure);
 
 /* Borrows an array of the instance's shares, by names that suit a file. */

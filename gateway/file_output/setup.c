@@ -87,7 +87,7 @@ struct publisher publisher_for(const struct sink *sink, struct file_system *file
             .is_merge_folder = options->merge_file_path != NULL,
         },
         .state_folder = state_folder_of(sink->job, sink->config, arena),
-        .leaves_trace = options->append_if_exists || source_is_endless(&sink->job->source),
+        .leaves_trace = options->append_if_exists || sink->job->source.traits.is_endless,
     };
 }
 

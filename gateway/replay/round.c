@@ -105,7 +105,7 @@ static bool read_job_record(struct round *round, struct error *err)
     struct checkpoint committed = { 0 };
     checkpoint_from_json(&committed, json_object_get(record, "committed"));
     bool has_begun = checkpoint_is_set(&committed) && (committed.rows || !committed.at_beginning);
-    bool is_shared = committed.is_shared || source_is_shared(&round->original->source);
+    bool is_shared = committed.is_shared || round->original->source.traits.is_shared;
     round->replay.job_source = arena_copy(&round->arena, bytes_of(json_text_at(record, "source")));
     checkpoint_clear(&committed);
     json_decref(record);
@@ -122,7 +122,8 @@ static void derive_job(struct round *round)
     round->replay.folder = arena_format(&round->arena, "%s/replay", job->state_dir);
     round->rows_path = arena_format(&round->arena, "%s/rows.jsonl", round->replay.folder);
     job->replay = &round->replay;
-    job->source.type = source_refetcher(&job->source) ? source_refetcher(&job->source) : &replay_source_type;
+    job->source.type = job->source.traits.refetcher ? job->source.traits.refetcher : &replay_source_type;
+    job->source.traits = (struct source_traits){ 0 };
     job->source.options = round;
     job->outputs = arena_calloc(&round->arena, job->output_count, sizeof *job->outputs);
     job->output_count = 0;

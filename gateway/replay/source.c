@@ -27,7 +27,7 @@ static void drop_plan(struct replay_source *self)
     self->schema = NULL;
 }
 
-static void destroy(struct source *source)
+void replay_close(struct source *source)
 {
     struct replay_source *self = replay_of(source);
     if (self->file)
@@ -36,7 +36,7 @@ static void destroy(struct source *source)
     drop_plan(self);
 }
 
-static void open_source(struct source *source, const json_t *recorded)
+void replay_open(struct source *source, const json_t *recorded)
 {
     const struct round *round = source->options;
     struct error err;
@@ -53,17 +53,17 @@ static json_t *position_at(uint64_t offset)
     return allocated(json_pack("{s:I}", "offset", (json_int_t)offset));
 }
 
-static json_t *edge(struct source *source, enum source_edge which)
+json_t *replay_edge(struct source *source, enum source_edge which)
 {
     return position_at(0);
 }
 
-static json_t *position(struct source *source)
+json_t *replay_position(struct source *source)
 {
     return position_at(replay_of(source)->cursor);
 }
 
-static bool seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
+bool replay_seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
 {
     struct replay_source *self = replay_of(source);
     self->cursor = self->next = (uint64_t)json_integer_at(from, "offset");
@@ -71,7 +71,7 @@ static bool seek(struct source *source, const json_t *from, const json_t *until,
     return true;
 }
 
-static void advance(struct source *source, const struct batch *batch, size_t first, size_t count)
+void replay_advance(struct source *source, const struct batch *batch, size_t first, size_t count)
 {
     if (count)
         replay_of(source)->cursor = batch->rows[first + count - 1].origin.offset;
@@ -88,7 +88,7 @@ bool replay_read_reject(struct replay_source *self, uint64_t offset, struct stor
     return stored_reject_parse((struct bytes){ self->line, *size }, reject, err);
 }
 
-static json_t *locate(struct source *source, const struct row *row)
+json_t *replay_locate(struct source *source, const struct row *row)
 {
     struct stored_reject reject = { 0 };
     struct error err;
@@ -248,15 +248,10 @@ static enum read_result read_rows(struct source *source, struct batch *batch, st
 }
 
 const struct source_type replay_source_type = {
-    .name = "rejects",
     .size = sizeof(struct replay_source),
     .create = create,
-    .destroy = destroy,
-    .open = open_source,
-    .edge = edge,
-    .seek = seek,
+    .destroy = replay_close,
+    .seek = replay_seek,
     .read = read_rows,
-    .advance = advance,
-    .position = position,
-    .locate = locate,
+    REPLAY_SOURCE_OPERATIONS,
 };

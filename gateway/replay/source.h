@@ -24,6 +24,18 @@ struct replay_source {
 
 extern const struct source_type replay_source_type;
 
+void replay_open(struct source *source, const json_t *recorded);
+void replay_close(struct source *source);
+json_t *replay_edge(struct source *source, enum source_edge which);
+bool replay_seek(struct source *source, const json_t *from, const json_t *until, struct error *err);
+void replay_advance(struct source *source, const struct batch *batch, size_t first, size_t count);
+json_t *replay_position(struct source *source);
+json_t *replay_locate(struct source *source, const struct row *row);
+
+#define REPLAY_SOURCE_OPERATIONS                                                            \
+    .name = "rejects", .open = replay_open, .edge = replay_edge, .advance = replay_advance, \
+    .position = replay_position, .locate = replay_locate
+
 /* Reads the line at that offset. Sets `size` to that of the line, or 0 at the end. */
 MUST_CHECK bool replay_read_reject(struct replay_source *self, uint64_t offset, struct stored_reject *reject,
                                    size_t *size, struct error *err);

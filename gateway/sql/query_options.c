@@ -96,9 +96,8 @@ bool sql_query_options_check(void *untyped, const struct job_config *job, const 
     return check_waves_can_end(job, !options->poll_interval, false, section, err);
 }
 
-const char *sql_query_caveat(const void *untyped, struct arena *arena)
+const char *sql_query_caveat(const struct sql_query_options *options, struct arena *arena)
 {
-    const struct sql_query_options *options = untyped;
     if (!options->poll_interval || options->sql.driver != &sql_odbc_driver)
         return NULL;
     return arena_format(arena, "a row is missed if it commits more than %g s (poll_lag) after one with a higher id",

@@ -29,7 +29,7 @@ static void destroy(struct source *source)
     sql_content_stop(&refetch->content);
     sql_reader_free(&refetch->reader);
     free(refetch->output);
-    replay_source_type.destroy(source);
+    replay_close(source);
 }
 
 static bool seek(struct source *source, const json_t *from, const json_t *until, struct error *err)
@@ -38,7 +38,7 @@ static bool seek(struct source *source, const json_t *from, const json_t *until,
     sql_content_stop(&refetch->content);
     sql_reader_stop(&refetch->reader);
     refetch->line_size = 0;
-    return replay_source_type.seek(source, from, until, err);
+    return replay_seek(source, from, until, err);
 }
 
 /* READ_WAIT once the row is asked for. A reject that has no id ends as one whose row is not found. */
@@ -79,14 +79,11 @@ static enum read_result read_row(struct source *source, struct batch *batch, str
     return READ_ROWS;
 }
 
-const struct source_type *sql_refetch_type(void)
-{
-    static struct source_type type;
-    type = replay_source_type;
-    type.size = sizeof(struct refetch);
-    type.create = create;
-    type.destroy = destroy;
-    type.seek = seek;
-    type.read = read_row;
-    return &type;
-}
+const struct source_type sql_refetch_type = {
+    .size = sizeof(struct refetch),
+    .create = create,
+    .destroy = destroy,
+    .seek = seek,
+    .read = read_row,
+    REPLAY_SOURCE_OPERATIONS,
+};

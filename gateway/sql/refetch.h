@@ -3,4 +3,4 @@
 
 #include "gateway/engine/source.h"
 
-const struct source_type *sql_refetch_type(void);
+extern const struct source_type sql_refetch_type;

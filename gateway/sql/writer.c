@@ -76,7 +76,7 @@ static void fail_as_fenced(struct sql_writer *writer)
 {
     struct error err;
     error_set(&err, "fenced: another process has taken over this output in %s", options_of(writer)->sql.label);
-    err.transient = source_is_shared(&writer->base.job->source);
+    err.transient = writer->base.job->source.traits.is_shared;
     fail(writer, &err);
 }
 
@@ -89,7 +89,7 @@ static void on_claimed(void *owner, const struct sql_fault *fault)
         fail_by(writer, fault);
         return;
     }
-    writer->has_claimed = !source_is_shared(&writer->base.job->source); /* shared instances take turns */
+    writer->has_claimed = !writer->base.job->source.traits.is_shared; /* shared instances take turns */
     const char *checkpoint = sql_first_text(writer->connection, sql_result(writer->connection, 0), POSITION_CHECKPOINT);
     if (checkpoint)
         sink_found_checkpoint(&writer->base, bytes_of(checkpoint));
