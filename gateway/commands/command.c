@@ -10,7 +10,7 @@
 /* What getopt_long returns for a command's first flag: past every letter. */
 enum { FIRST_FLAG = 256 };
 
-enum { MOST_FLAGS_IN_SYNOPSIS = 6 };
+enum { MOST_FLAGS_IN_SYNOPSIS = 2 };
 
 static void spell_flag(const struct flag *flag, struct buffer *out)
 {
