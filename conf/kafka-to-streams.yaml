@@ -1,10 +1,7 @@
 # JSON messages from a Kafka topic to a Streams application, with a window punctuation after every 1,000 tuples,
 # or a second after a window's first if they come slowly.
 #
-# The application starts with:
-#   stream<int64 id, timestamp ts, rstring symbol, float64 price, rstring note> Trades = TCPSource() {
-#       param role: server; port: 7002u; format: bin; readPunctuations: true;
-#   }
+#   wavegate spl conf/kafka-to-streams.yaml   prints the TCPSource that the application starts with
 jobs:
   trades_in:
     source:

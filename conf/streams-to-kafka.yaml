@@ -1,9 +1,6 @@
 # Tuples from a Streams application to a Kafka topic, as JSON. Each window becomes visible whole and once.
 #
-# The application ends in:
-#   () as Out = TCPSink(Trades) {
-#       param role: server; port: 7001u; format: bin; writePunctuations: true;
-#   }
+#   wavegate spl conf/streams-to-kafka.yaml   prints the TCPSink that the application ends in
 jobs:
   trades:
     source:

@@ -33,6 +33,7 @@ from support.feeds import NUMBERED, KafkaFeed, StreamsFeed
 from support.gateway import Gateway
 from support.hive import HiveProxy, HiveTable
 from support.kafka import Kafka
+from support.kafka_security import SecureBroker, SecureKafka
 from support.loads import Load
 from support.places import HdfsPlace, LocalPlace
 from support.proxy import KafkaProxy
@@ -151,6 +152,13 @@ def kafka():
     for topic in cluster.topics:
         with contextlib.suppress(RuntimeError):  # The test may have deleted it.
             topic.delete()
+
+
+@pytest.fixture
+def secure_kafka(certificates):
+    """Another broker that all tests share, with a listener for each way of logging in."""
+    address = shared_server("secure-kafka", lambda home: SecureBroker(home, certificates))
+    return SecureKafka(address, Path(os.environ[SERVERS]) / "secure-kafka")
 
 
 @pytest.fixture(params=["streams", "kafka"])

@@ -1,21 +1,16 @@
 """Each way of logging in to a real broker is accepted with the right secret, and clearly refused with a wrong one."""
 
-import json
-import os
 import re
 import time
-from pathlib import Path
 
 import pytest
 
-from conftest import SERVERS, shared_server
 from services.ports import HOST
 from support.certificates import PASSWORD as KEY_PASSWORD
 from support.certificates import password_of
 from support.feeds import NUMBERED, numbered
 from support.gateway import CURRENT_LIBRDKAFKA
-from support.kafka import Kafka
-from support.kafka_security import PASSWORD, USER, SecureBroker, TokenEndpoint, signed_token
+from support.kafka_security import PASSWORD, USER, TokenEndpoint, signed_token
 from support.waiting import wait_until
 
 WRONG = "wrong-secret"
@@ -24,10 +19,8 @@ needs_kerberos = pytest.mark.skipif(CURRENT_LIBRDKAFKA, reason="Confluent's buil
 
 
 class Site:
-    def __init__(self, gateway, certificates):
-        self.kafka = Kafka(shared_server("secure-kafka", lambda home: SecureBroker(home, certificates)))
-        self.home = Path(os.environ[SERVERS]) / "secure-kafka"
-        self.listeners = json.loads((self.home / "listeners.json").read_text())
+    def __init__(self, gateway, certificates, kafka):
+        self.kafka, self.home, self.listeners = kafka, kafka.home, kafka.listeners
         self.trust = {"ca_file": certificates.authority()}
         self.gateway = gateway
         gateway.environment["KRB5_CONFIG"] = f"{self.home}-kdc/krb5.conf"
@@ -54,8 +47,8 @@ class Site:
 
 
 @pytest.fixture
-def site(gateway, certificates):
-    return Site(gateway, certificates)
+def site(gateway, certificates, secure_kafka):
+    return Site(gateway, certificates, secure_kafka)
 
 
 def login(mechanism, password=PASSWORD):

@@ -13,6 +13,7 @@ from services.kerberos import REALM, Kdc
 from services.ports import HOST, free_port
 from services.processes import run
 from support.certificates import Certificates
+from support.kafka import Kafka
 from support.sockets import in_background
 
 USER, PASSWORD = "gateway", "right-secret"
@@ -85,6 +86,15 @@ class SecureBroker(Broker):
         (self.home / "keys.json").write_text(json.dumps({"keys": [key]}))
         (self.home / "listeners.json").write_text(json.dumps(self._addresses))
         super().start()
+
+
+class SecureKafka(Kafka):
+    """One test's view of a SecureBroker. `listeners` has the address of each in LISTENERS."""
+
+    def __init__(self, address: str, home: Path) -> None:
+        super().__init__(address)
+        self.home = home
+        self.listeners = json.loads((home / "listeners.json").read_text())
 
 
 def signed_token(broker_home: Path, audience: str = "kafka", seconds: int = 600) -> str:
