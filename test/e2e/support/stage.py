@@ -81,7 +81,7 @@ def decoded(data: bytes, options: Options) -> Rows:
 
 
 class Stage:
-    """Only addresses, secrets and the names of shared things are replaced. `fixture(name)` starts what is needed.
+    """Addresses, secrets and the names of shared things are replaced. `fixture(name)` starts what is needed.
 
     `readers` has each output's name and its reader. `addresses` has the stand-in's for each Streams operator's.
     """
@@ -158,6 +158,7 @@ class Stage:
         return operator
 
     def _streams_source(self, options: Options) -> None:
+        options["data_receive_timeout"] = 0  # The stand-in is silent while a slow output starts.
         self.senders.append(self._operator("tcp_sink", options))
 
     def _streams_output(self, options: Options) -> Reader:
