@@ -1,17 +1,15 @@
 #include "gateway/engine/sink.h"
 
-extern const struct sink_type file_sink_type;
-extern const struct sink_type hadoop_sink_type;
-extern const struct sink_type kafka_sink_type;
-extern const struct sink_type sql_sink_type;
-extern const struct sink_type streams_sink_type;
+/* X(name) stands for name_sink_type. The option reference has them in this order. */
+#define SINK_TYPES(X) \
+    X(streams)        \
+    X(kafka)          \
+    X(file)           \
+    X(hadoop)         \
+    X(sql)
 
-const struct sink_type *const sink_types[] = {
-    &streams_sink_type,
-    &kafka_sink_type,
-    &file_sink_type,
-    &hadoop_sink_type,
-    &sql_sink_type,
-    /* A new kind goes here. */
-    NULL,
-};
+#define DECLARE(name) extern const struct sink_type name##_sink_type;
+SINK_TYPES(DECLARE)
+
+#define LIST(name) &name##_sink_type,
+const struct sink_type *const sink_types[MAX_TYPES + 1] = { SINK_TYPES(LIST) NULL };

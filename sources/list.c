@@ -1,15 +1,14 @@
 #include "gateway/engine/source.h"
 
-extern const struct source_type file_source_type;
-extern const struct source_type kafka_source_type;
-extern const struct source_type sql_source_type;
-extern const struct source_type streams_source_type;
+/* X(name) stands for name_source_type. The option reference has them in this order. */
+#define SOURCE_TYPES(X) \
+    X(streams)          \
+    X(kafka)            \
+    X(file)             \
+    X(sql)
 
-const struct source_type *const source_types[] = {
-    &streams_source_type,
-    &kafka_source_type,
-    &file_source_type,
-    &sql_source_type,
-    /* A new kind goes here. */
-    NULL,
-};
+#define DECLARE(name) extern const struct source_type name##_source_type;
+SOURCE_TYPES(DECLARE)
+
+#define LIST(name) &name##_source_type,
+const struct source_type *const source_types[MAX_TYPES + 1] = { SOURCE_TYPES(LIST) NULL };

@@ -11,7 +11,7 @@
 #include "gateway/engine/source.h"
 #include "gateway/transform/transform.h"
 
-enum { MAX_NAME_LENGTH = 64, MAX_TYPES = 16, DEFAULT_MAX_DELAY = 100 };
+enum { MAX_NAME_LENGTH = 64, DEFAULT_MAX_DELAY = 100 };
 
 static const char no_aborts_when_shared[] =
     "a shared job cannot abort exactly, because each instance counts only its own rows";

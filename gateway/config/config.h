@@ -6,6 +6,9 @@
 #include "gateway/core/log.h"
 #include "gateway/transform/rules.h"
 
+/* Of sources, and of outputs. */
+enum { MAX_TYPES = 16 };
+
 enum wave_mark { MARK_NO, MARK_RECORD_COUNT, MARK_WINDOW_PUNCTUATIONS, MARK_END_OF_INPUT };
 
 /* What a source is like under its options. Zero suits an input that has an end, and nothing else of note. */

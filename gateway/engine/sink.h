@@ -98,7 +98,7 @@ struct sink_type {
 };
 
 /* Every kind, then NULL. */
-extern const struct sink_type *const sink_types[];
+extern const struct sink_type *const sink_types[MAX_TYPES + 1];
 
 /* A sink calls these on the loop, also from within the step itself. The engine acts on them later. */
 

@@ -150,7 +150,7 @@ struct source_type {
 };
 
 /* Every kind, then NULL. */
-extern const struct source_type *const source_types[];
+extern const struct source_type *const source_types[MAX_TYPES + 1];
 
 /* A source calls these on the loop at any time, also from within a call by the engine, which acts on a later turn. */
 
