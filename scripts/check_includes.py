@@ -1,4 +1,4 @@
-"""Checks that includes run one way: sources and sinks, then gateway, then codec."""
+"""Checks that includes run one way: sources and sinks, then gateway, then codec. The engine knows no system."""
 
 import re
 import sys
@@ -8,6 +8,8 @@ from pathlib import Path
 MAY_INCLUDE = {
     "codec": {"codec"},
     "gateway": {"codec", "gateway"},
+    "gateway/core": {"codec", "gateway/core"},
+    "gateway/engine": {"codec", *(f"gateway/{part}" for part in ("config", "core", "engine", "rejects", "transform"))},
     "sources": {"codec", "gateway", "sources"},
     "sinks": {"codec", "gateway", "sinks"},
 }
@@ -20,7 +22,7 @@ def faults(folder: str) -> Iterator[str]:
         for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), 1):
             if match := INCLUDE.match(line):
                 header = Path(match[1] or match[2])
-                if header.parts[0] not in allowed or ".." in header.parts:
+                if not any(map(header.is_relative_to, allowed)) or ".." in header.parts:
                     yield f"{file}:{number}: includes {header}, but may include only from {', '.join(sorted(allowed))}"
 
 

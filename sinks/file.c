@@ -4,6 +4,7 @@
 #include "gateway/core/files.h"
 #include "gateway/file_output/local.h"
 #include "gateway/file_output/probe.h"
+#include "gateway/file_output/stranded.h"
 #include "gateway/file_output/writer.h"
 
 static const struct option_spec option_specs[] = {
@@ -70,6 +71,7 @@ const struct sink_type file_sink_type = {
     .promise = promise,
     .own_files = file_sink_own_files,
     .overwrites = file_output_overwrites,
+    .check_stranded_rows = check_for_stranded_rows, /* for hadoop too, which keeps the same spools */
     .probe = probe,
     .create = create,
     .target = file_output_target,

@@ -5,7 +5,6 @@
 
 #include "gateway/engine/engine.h"
 #include "gateway/engine/inputs.h"
-#include "gateway/file_output/stranded.h"
 
 void recover(struct job *job)
 {
@@ -30,9 +29,13 @@ void step_loading(struct job *job)
 /* To go on without them would leave a gap in what the job has delivered. */
 static bool check_earlier_outputs(struct job *job, struct error *err)
 {
-    job->has_no_stranded_rows =
-        job->has_no_stranded_rows || job->whole || job->config->replay || check_for_stranded_rows(job->config, err);
-    return job->has_no_stranded_rows;
+    if (job->has_no_stranded_rows || job->whole || job->config->replay)
+        return true;
+    for (const struct sink_type *const *type = sink_types; *type; type++)
+        if ((*type)->check_stranded_rows && !(*type)->check_stranded_rows(job->config, err))
+            return false;
+    job->has_no_stranded_rows = true;
+    return true;
 }
 
 static bool check_source_has_not_moved(const struct job *job, struct error *err)

@@ -51,6 +51,10 @@ struct sink_type {
     /* Optional. Adds the files on this machine that it may write, which the job must then not read. */
     void (*own_files)(const struct output_config *output, const struct job_config *job, struct own_files *own);
 
+    /* Optional. Fails if committed rows wait in the job's folder for an output of this kind that the job no longer has.
+     * Every kind is asked, at a job's first start. */
+    bool (*check_stranded_rows)(const struct job_config *job, struct error *err);
+
     /* Optional. Whether it takes a ROW_DELETE under these options. */
     bool (*can_delete)(const void *options);
 
