@@ -20,7 +20,7 @@ void choose_new_target(struct job *job)
 
 void fix_target_here(struct job *job)
 {
-    job->target.position = job->config->source.type->position(job->source);
+    job->target.position = job->source->type->position(job->source);
     job->target.rows = job->feed.rows_taken;
     job->target.at_beginning = job->source->starts_afresh;
 }
@@ -52,27 +52,12 @@ bool commit_can_be_taken_back(const struct job *job)
     return !job->is_catching_up && !job->target.is_cut && !any_output_is_forgetful(job);
 }
 
-static void sync_source(struct job *job)
-{
-    job->sync_failed = false;
-    job->source_is_syncing = job->config->source.type->sync != NULL;
-    if (job->source_is_syncing)
-        job->config->source.type->sync(job->source);
-}
-
 bool sync_before_showing(struct job *job)
 {
-    bool is_needed = job->config->source.type->start_intake && any_output_is_forgetful(job);
+    bool is_needed = job->source->type->start_intake && any_output_is_forgetful(job);
     if (is_needed)
         sync_source(job);
     return is_needed;
-}
-
-bool source_is_synced(struct job *job)
-{
-    if (!job->source_is_syncing && job->sync_failed)
-        job_end(job, JOB_FAILED);
-    return !job->source_is_syncing && !job->sync_failed;
 }
 
 void commit_start(struct job *job)

@@ -3,14 +3,19 @@
  * A job is a state machine that takes one step on each turn that the loop gives it. Sources, sinks and files only
  * note what happened and wake it, so no step runs inside another.
  *
- *   job.c       the phases, starting and ending
- *   recovery.c  opening everything, and deciding what to do first
- *   flow.c      moving rows: feed.c -> router.c -> output.c
- *   commit.c    making them durable
- *   record.c    what the ledger says
+ *   job.c          the phases, starting and ending
+ *   source.c       the engine's side of the source; output.c is that of each sink
+ *   recovery.c     opening everything, and finding where each output stands
+ *   planning.c     choosing what to do from there
+ *   flow.c         moving rows: feed.c -> router.c -> output.c
+ *   commit.c       making them durable
+ *   record.c       what the ledger says
  *   reconfigure.c  taking a new configuration
- *   shares.c    running a job for each share of a shared source
- *   report.c    what the status says
+ *   reset.c        moving every output to an edge of the source
+ *   shares.c       running a job for each share of a shared source
+ *   report.c       what the status says; summary.c has the totals
+ *
+ * Each other file is a part with a header of its own.
  */
 #pragma once
 
@@ -52,6 +57,9 @@ enum job_phase {
 JOB_PHASES(X)
 #undef X
 
+/* How long a job that is about to end goes on reading what its source has. */
+#define DRAIN_TIME SECOND
+
 enum source_state { SOURCE_CLOSED, SOURCE_OPENING, SOURCE_OPEN };
 
 struct job {
@@ -64,7 +72,7 @@ struct job {
     enum job_phase phase;
     enum job_phase after_commit, after_noting;
     struct timer *turn;
-    int64_t turn_at;
+    int64_t turn_at; /* when that fires; FOREVER if it is not running */
 
     struct source *source;
     struct config *source_origin; /* the configuration that its options are in */
@@ -91,17 +99,17 @@ struct job {
     struct checkpoint committed; /* every output has the rows before it */
     struct checkpoint target;    /* of the open commit; while streaming, its position is known only at the end */
     struct checkpoint leg_end;   /* of the stretch being replayed */
-    int64_t leg_start;           /* its order: outputs that stand later are left out */
-    int64_t last_order;
+    int64_t leg_start;           /* the order at its start: outputs that stand later are left out */
+    int64_t last_order;          /* the highest that any checkpoint has had */
     bool commit_is_open;
-    bool is_catching_up; /* the target is where another output stands */
-    bool takes_commit_back;
+    bool is_catching_up;         /* the target is where another output stands */
+    bool takes_commit_back;      /* an output's reject has tripped an abort, so the open commit must be given up */
     const struct tally *tripped; /* while cutting */
-    bool evidence_is_written;
+    bool evidence_is_written;    /* the rows up to an abort's cut have been committed */
     int64_t commit_opened_at;
-    int64_t next_idle_commit_at;
+    int64_t next_idle_commit_at; /* until then, a source that runs dry is no reason to commit */
     uint64_t commit_count;
-    uint64_t most_rows_read;
+    uint64_t most_rows_read; /* the feed's own count goes back when rows are read again */
     struct history history;
     struct tap_list taps;
 
@@ -118,9 +126,9 @@ struct job {
     bool is_stopping;
     bool has_failed;
     int64_t drain_until; /* once stopping or failing, reading goes on until then */
-    int64_t give_up_at;
+    int64_t give_up_at;  /* on a stop that takes too long */
     int64_t reconfigured_at;
-    int64_t rested_at;
+    int64_t rested_at; /* when it last gave back the memory of a burst */
     int64_t revive_intake_at;
     enum job_outcome outcome;
 };
@@ -162,17 +170,30 @@ static inline bool job_is_winding_down(const struct job *job)
 bool any_output_is(const struct job *job, enum output_state state);
 bool any_output_is_busy(const struct job *job);
 
-void job_create_source(struct job *job);
-void job_destroy_source(struct job *job);
-
 /* The parts that are built from the configuration, the source and the outputs. */
 void job_init_parts(struct job *job);
 void job_free_parts(struct job *job);
+
+/* source.c */
+
+void job_create_source(struct job *job);
+void job_destroy_source(struct job *job);
+
+/* A slow output can keep a failed job from ending, and so from restarting. Its source must not lose rows meanwhile. */
+void revive_intake(struct job *job);
+
+/* Begins to make the rows before the cursor durable. */
+void sync_source(struct job *job);
+
+/* Whether the last sync is over. Ends the job if it has failed. */
+bool source_is_synced(struct job *job);
 
 /* recovery.c */
 
 /* Gives up the open commit, and starts again from what the outputs say. */
 void recover(struct job *job);
+
+/* planning.c */
 
 /* The earliest place after `order`, and before the target, where an output stands or an abort cut; else the target. */
 void find_leg_end(struct job *job, int64_t order);
@@ -203,9 +224,6 @@ void commit_as_shared(struct job *job);
 /* A forgetful output shows rows before their commit, and must not show one that a power cut could still take from the
  * others. Returns whether it has begun a sync for that. */
 bool sync_before_showing(struct job *job);
-
-/* Whether the last sync is over. Ends the job if it has failed. */
-bool source_is_synced(struct job *job);
 
 /* Whether no output has let anyone see a row of the open commit. */
 bool commit_can_be_taken_back(const struct job *job);

@@ -85,7 +85,7 @@ void feed_start(struct feed *feed, enum feed_mode mode, const struct checkpoint 
     feed->wave_deadline = feed->wave_rows ? deadline_from_now(feed) : FOREVER;
     feed->wave_opened_at = feed->wave_rows ? loop_now() : 0;
     feed->found_wave_end = !feed->wave_rows;
-    if (!feed->source->job->source.type->seek(feed->source, from->position, until ? until->position : NULL, &feed->err))
+    if (!feed->source->type->seek(feed->source, from->position, until ? until->position : NULL, &feed->err))
         feed->result = FEED_FAILED;
 }
 
@@ -174,7 +174,7 @@ static enum read_result read_batch(struct feed *feed)
 {
     struct held_batch *held = feed->spare ? feed->spare : NEW(struct held_batch);
     feed->spare = held->next;
-    enum read_result result = feed->source->job->source.type->read(feed->source, &held->batch, &feed->err);
+    enum read_result result = feed->source->type->read(feed->source, &held->batch, &feed->err);
     if (result == READ_ROWS && !router_plan(feed->router, held->batch.schema, &feed->err))
         result = READ_FAILED;
     if (result == READ_ROWS)
@@ -218,7 +218,7 @@ bool feed_take(struct feed *feed, struct slice *slice)
         const struct batch *batch = slice->batch = &feed->head->batch;
         slice->first = feed->taken;
         slice->count = MIN(feed->ready, batch->count - feed->taken);
-        feed->source->job->source.type->advance(feed->source, batch, slice->first, slice->count);
+        feed->source->type->advance(feed->source, batch, slice->first, slice->count);
         for (size_t i = slice->first; i < slice->first + slice->count; i++)
             feed->rows_taken += row_counts(&batch->rows[i]);
         feed->taken += slice->count;

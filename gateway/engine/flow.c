@@ -293,7 +293,7 @@ void step_finishing(struct job *job)
         json_object_set_new(job->ledger.record, "rejects", marks);
     record_release(job);
     record_save_soon(job);
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     struct error err;
     if (!type->check_finished || type->check_finished(job->source, &err))
         job_end(job, JOB_FINISHED);

@@ -6,10 +6,8 @@
 #include "gateway/engine/engine.h"
 #include "gateway/engine/hold.h"
 
-static const int64_t drain_time = SECOND;
 static const int64_t stop_time = 5 * SECOND;
 static const int64_t rejects_poll = 10;
-static const int64_t revive_intake_after = 5 * SECOND;
 
 static void (*const steps[])(struct job *job) = {
 #define X(id, name) step_##name,
@@ -42,14 +40,6 @@ bool job_is_due(struct job *job, int64_t time)
         return true;
     job_wake_at(job, time);
     return false;
-}
-
-/* A slow output can keep a failed job from ending, and so from restarting. Its source must not lose rows meanwhile. */
-static void revive_intake(struct job *job)
-{
-    job->revive_intake_at = FOREVER;
-    if (job->restart_is_expected && job->config->source.type->start_intake)
-        job->config->source.type->start_intake(job->source);
 }
 
 static void on_turn(void *context)
@@ -119,7 +109,7 @@ void job_fail(struct job *job, const struct error *err)
 
 void step_held(struct job *job)
 {
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     if (job_is_released(job))
         recover(job);
     else if (job->is_stopping || job->next_config || (job->has_failed && job->restart_is_expected))
@@ -151,58 +141,6 @@ bool any_output_is_busy(const struct job *job)
     return false;
 }
 
-void source_opened(struct source *source, const char *identity)
-{
-    struct job *job = source->owner;
-    if (job->source_state != SOURCE_OPENING)
-        return;
-    free(job->identity);
-    job->identity = job->whole ? share_identity(job, identity) : xstrdup(identity);
-    job->source_state = SOURCE_OPEN;
-    job_wake(job);
-}
-
-bool source_is_stopping(const struct source *source)
-{
-    return source->owner->is_stopping;
-}
-
-bool source_is_reset_to(const struct source *source, enum source_edge edge)
-{
-    return source->owner->is_resetting && source->owner->reset_edge == edge;
-}
-
-void source_readable(struct source *source)
-{
-    job_wake(source->owner);
-}
-
-void source_synced(struct source *source, const struct error *failure)
-{
-    struct job *job = source->owner;
-    job->source_is_syncing = false;
-    job->sync_failed = failure != NULL;
-    if (failure)
-        source_failed(source, failure);
-    job_wake(job);
-}
-
-void source_failed(struct source *source, const struct error *err)
-{
-    struct job *job = source->owner;
-    job_wake(job);
-    last_error_set(&job->history.source_error, err);
-    if (err->transient && !job->is_resetting) {
-        job->source_state = SOURCE_CLOSED;
-        retry_later(&job->source_retry, job->source_subject, err);
-        return;
-    }
-    job_note_failure(job, job->source_subject, err);
-    job->revive_intake_at = loop_now() + revive_intake_after;
-    if (job->restart_is_expected)
-        job->drain_until = MIN(job->drain_until, loop_now() + drain_time);
-}
-
 void job_start(struct job *job)
 {
     job->is_stopping = job->has_failed = job->source_is_syncing = job->sync_failed = false;
@@ -226,9 +164,8 @@ void job_stop(struct job *job)
     if (job->is_stopping)
         return;
     job->is_stopping = true;
-    /* Rows that were taken in should not wait for the next start, if they are few. Others are as safe where they are.
-     */
-    job->drain_until = loop_now() + (job->config->source.type->start_intake ? drain_time : 0);
+    /* A few rows that were taken in should not wait for the next start. Others are as safe where they are. */
+    job->drain_until = loop_now() + (job->source->type->start_intake ? DRAIN_TIME : 0);
     job->give_up_at = loop_now() + stop_time;
     job_wake(job);
 }
@@ -255,26 +192,6 @@ static int64_t hash_of_rules(const json_t *rules)
 static void wake(void *job)
 {
     job_wake(job);
-}
-
-void job_create_source(struct job *job)
-{
-    const struct job_config *config = job->config;
-    job->source_origin = config_retain(config->owner);
-    job->source = xcalloc(1, config->source.type->size);
-    *job->source = (struct source){
-        config, config->source.options, job->source_subject, job, job->share, job->whole ? job->whole->source : NULL
-    };
-    config->source.type->create(job->source);
-}
-
-void job_destroy_source(struct job *job)
-{
-    job->config->source.type->destroy(job->source);
-    config_release(job->source_origin);
-    free(job->source);
-    free(job->identity);
-    job->identity = NULL;
 }
 
 void job_init_parts(struct job *job)

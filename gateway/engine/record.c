@@ -136,7 +136,7 @@ void step_noting(struct job *job)
 void record_on_idle(void *context)
 {
     struct job *job = context;
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     job_wake(job);
     if (!job->ledger.record)
         return;

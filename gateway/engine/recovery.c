@@ -1,6 +1,5 @@
-/* The way into a job, at a start and after any failure: ask each output where it stands, then bring them level. */
+/* The way into a job, at a start and after any failure: open everything, and ask each output where it stands. */
 #include <inttypes.h>
-#include <sys/param.h>
 #include <xxhash.h>
 
 #include "gateway/engine/engine.h"
@@ -64,8 +63,8 @@ static void use_source(struct job *job)
         reset_positions(job);
         return;
     }
-    if (job->config->source.type->start_intake)
-        job->config->source.type->start_intake(job->source);
+    if (job->source->type->start_intake)
+        job->source->type->start_intake(job->source);
     if (!check_earlier_outputs(job, &err)) {
         job_fail(job, &err);
         return;
@@ -81,11 +80,9 @@ void step_opening_source(struct job *job)
         job_end(job, JOB_STOPPED);
     } else if (job->source_state == SOURCE_OPEN) {
         use_source(job);
-    } else if (job->source_state == SOURCE_CLOSED && loop_now() < job->source_retry.at) {
-        job_wake_at(job, job->source_retry.at);
-    } else if (job->source_state == SOURCE_CLOSED) {
+    } else if (job->source_state == SOURCE_CLOSED && job_is_due(job, job->source_retry.at)) {
         job->source_state = SOURCE_OPENING;
-        job->config->source.type->open(job->source, record_get(job, "released"));
+        job->source->type->open(job->source, record_get(job, "released"));
     }
 }
 
@@ -136,13 +133,12 @@ void step_opening_outputs(struct job *job)
         return;
     }
     FOR_EACH_OUTPUT (output, job) {
-        if (output->state == OUTPUT_CLOSED && loop_now() < output->retry.at) {
-            job_wake_at(job, output->retry.at);
-        } else if (output->state == OUTPUT_CLOSED || (output->state == OUTPUT_READY && output->has_uncommitted)) {
-            if (job->whole && !share_may_fence(job))
-                return;
-            output_open(output);
-        }
+        bool is_due = output->state == OUTPUT_CLOSED && job_is_due(job, output->retry.at);
+        if (!is_due && !(output->state == OUTPUT_READY && output->has_uncommitted))
+            continue;
+        if (job->whole && !share_may_fence(job))
+            return;
+        output_open(output);
     }
     if (any_output_is_busy(job) || any_output_is(job, OUTPUT_CLOSED) || !rejects_flush(job->rejects))
         return;
@@ -165,7 +161,7 @@ static struct checkpoint first_checkpoint(struct job *job)
 {
     if (job->whole)
         return (struct checkpoint){ json_incref(job->whole->committed.position) };
-    return (struct checkpoint){ job->config->source.type->edge(job->source, EDGE_START), .at_beginning = true };
+    return (struct checkpoint){ job->source->type->edge(job->source, EDGE_START), .at_beginning = true };
 }
 
 static void place_outputs(struct job *job)
@@ -201,93 +197,7 @@ void step_recalling(struct job *job)
     }
     record_outputs(job);
     /* There may be no further commit to do it. A source that keeps its own rows could lose the input's end by it. */
-    if (!job->config->source.type->sync)
+    if (!job->source->type->sync)
         record_release(job);
     record_save_then(job, PHASE_PLANNING);
-}
-
-/* Sets `best` to `candidate` if that lies after `order` and before `best`. */
-static void prefer_earliest(struct checkpoint *best, const struct checkpoint *candidate, int64_t order)
-{
-    if (candidate->order > order && (!checkpoint_is_set(best) || candidate->order < best->order))
-        checkpoint_assign(best, candidate);
-}
-
-void find_leg_end(struct job *job, int64_t order)
-{
-    checkpoint_assign(&job->leg_end, &job->target);
-    FOR_EACH_OUTPUT (output, job)
-        prefer_earliest(&job->leg_end, &output->checkpoint, order);
-    struct checkpoint cut = { 0 };
-    for (size_t i = 0; i < json_array_size(record_get(job, "cuts")); i++) {
-        checkpoint_from_json(&cut, json_array_get(record_get(job, "cuts"), i));
-        prefer_earliest(&job->leg_end, &cut, order);
-    }
-    checkpoint_clear(&cut);
-}
-
-/* A cut is no place to catch up to, as it would split a wave. */
-static bool plan_catching_up(struct job *job)
-{
-    checkpoint_clear(&job->target);
-    FOR_EACH_OUTPUT (output, job)
-        if (!output->checkpoint.is_cut)
-            prefer_earliest(&job->target, &output->checkpoint, job->committed.order);
-    if (!checkpoint_is_set(&job->target))
-        return false;
-    aborts_from_json(&job->aborts, job->target.tallies);
-    commit_open(job, NULL);
-    job->is_catching_up = true;
-    start_replaying(job, &job->committed);
-    return true;
-}
-
-/* Sets the target to the last cut that any output has yet to pass, or else to where they all stand. */
-static void target_last_cut(struct job *job)
-{
-    const json_t *cuts = record_get(job, "cuts");
-    checkpoint_from_json(&job->target, json_array_get(cuts, json_array_size(cuts) - 1));
-    FOR_EACH_OUTPUT (output, job)
-        if (!checkpoint_is_set(&job->target) || output->checkpoint.order > job->target.order)
-            checkpoint_assign(&job->target, &output->checkpoint);
-}
-
-/* The evidence goes to the output that tripped. If the rejects did, the replay writes them and feeds no output. */
-static void plan_hold(struct job *job, const json_t *hold)
-{
-    const char *tripped = json_text_at(hold, "output");
-    if (!job->evidence_is_written) {
-        const struct checkpoint *from = &job->committed;
-        FOR_EACH_OUTPUT (output, job)
-            if (strcmp(output->config->name, tripped) == 0)
-                from = &output->checkpoint;
-        commit_open(job, tripped);
-        start_replaying(job, from);
-        return;
-    }
-    log_error(job->subject, "aborted: %s; the job is held until `wavegate resume`", json_text_at(hold, "reason"));
-    FOR_EACH_OUTPUT (output, job)
-        output_shut(output);
-    job_enter(job, PHASE_HELD);
-}
-
-void step_planning(struct job *job)
-{
-    if (plan_catching_up(job))
-        return;
-    if (record_get(job, "hold") && job_is_released(job)) {
-        log_info(job->subject, "resumed");
-        json_object_del(job->ledger.record, "hold");
-        record_save_soon(job);
-    }
-    target_last_cut(job);
-    aborts_from_json(&job->aborts, job->target.tallies);
-    if (record_get(job, "hold"))
-        plan_hold(job, record_get(job, "hold"));
-    else if (job->target.order > job->committed.order)
-        start_scouting(job, &job->target);
-    else if (job->config->source.traits.is_shared)
-        shares_plan(job);
-    else
-        start_streaming(job);
 }

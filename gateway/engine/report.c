@@ -51,10 +51,10 @@ static json_t *report_source(struct job *job)
 {
     const struct history *history = &job->history;
     json_t *report =
-        allocated(json_pack("{s:s, s:o*, s:o*}", "type", job->config->source.type->name, "idle_seconds",
+        allocated(json_pack("{s:s, s:o*, s:o*}", "type", job->source->type->name, "idle_seconds",
                             age_of(history->last_row_at), "last_error", report_error(&history->source_error)));
     add_rate(report, &history->rows_read);
-    double share = job->config->source.type->progress ? job->config->source.type->progress(job->source) : -1;
+    double share = job->source->type->progress ? job->source->type->progress(job->source) : -1;
     if (share >= 0)
         json_object_set_new(report, "share_read", json_real(share));
     if (job->phase == PHASE_SCOUTING)

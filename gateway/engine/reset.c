@@ -6,7 +6,7 @@
 
 static void print_position(struct job *job, const char *label, const json_t *position)
 {
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     struct buffer text = { 0 };
     if (type->name_position)
         type->name_position(job->source, position, &text);
@@ -18,7 +18,7 @@ static void print_position(struct job *job, const char *label, const json_t *pos
 
 static bool print_count(struct job *job, const json_t *from, const json_t *to, const char *fate)
 {
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     uint64_t rows = type->distance(job->source, from, to);
     if (rows)
         printf("%s%" PRIu64 " row%s will be %s.\n", type->counts_gaps ? "Up to " : "", rows, rows == 1 ? "" : "s",
@@ -29,7 +29,7 @@ static bool print_count(struct job *job, const json_t *from, const json_t *to, c
 /* False if it has none. Some lanes can move back while others move on. */
 static bool print_effect(struct job *job, const json_t *from, const json_t *to)
 {
-    if (job->config->source.type->distance) {
+    if (job->source->type->distance) {
         bool repeats = print_count(job, to, from, "repeated");
         return print_count(job, from, to, "skipped") || repeats;
     }
@@ -55,7 +55,7 @@ static void print_move(struct job *job, const json_t *from, const json_t *to)
  * retention has overtaken the job. */
 static bool history_is_gone(struct job *job, const json_t *from, const json_t *earliest)
 {
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     if (json_is_true(json_object_get(record_get(job, "committed"), "at_beginning")))
         return false;
     return (type->has_dropped_rows && type->has_dropped_rows(job->source)) ||
@@ -80,7 +80,7 @@ void reset_positions(struct job *job)
     bool to_earliest = job->reset_edge == EDGE_EARLIEST;
     job->last_order = json_integer_at(committed, "order");
     choose_new_target(job);
-    job->target.position = job->config->source.type->edge(job->source, job->reset_edge);
+    job->target.position = job->source->type->edge(job->source, job->reset_edge);
     job->target.rows = to_earliest ? 0 : (uint64_t)json_integer_at(committed, "rows");
     bool is_outdated = json_is_true(json_object_get(committed, "shared")); /* each share has gone on from it */
     const json_t *from = is_outdated ? NULL : json_object_get(committed, "position");

@@ -136,7 +136,7 @@ static void write_reject(struct router *router, const struct output *output, con
                          const struct fault *fault)
 {
     struct job *job = router->job;
-    json_t *position = job->config->source.type->locate(job->source, row);
+    json_t *position = job->source->type->locate(job->source, row);
     struct reject reject = {
         .key = key_of(router, output, row),
         .job = job->config->name,

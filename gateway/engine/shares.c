@@ -7,7 +7,7 @@ static const int64_t assignment_lasts = SECOND;
 
 static const struct source_sharing *sharing_of(const struct job *job)
 {
-    return &job->config->source.type->sharing;
+    return &job->source->type->sharing;
 }
 
 static bool any_output_is_marked(const struct job *job, bool shared)

@@ -13,6 +13,7 @@
 
 /* The first member of each kind's own struct. */
 struct source {
+    const struct source_type *type;
     const struct job_config *job;
     const void *options;
     const char *subject; /* for the log */

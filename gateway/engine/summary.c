@@ -6,7 +6,7 @@
 
 uint64_t pending_rows(struct job *job, const struct output *output)
 {
-    const struct source_type *type = job->config->source.type;
+    const struct source_type *type = job->source->type;
     struct checkpoint at = { 0 };
     if (checkpoint_is_set(&output->checkpoint))
         checkpoint_assign(&at, &output->checkpoint);
@@ -42,8 +42,8 @@ static void append_counters(json_t *counters, struct buffer *out)
 json_t *source_counters(struct job *job)
 {
     json_t *counters = allocated(json_object());
-    if (job->config->source.type->report)
-        job->config->source.type->report(job->source, counters);
+    if (job->source->type->report)
+        job->source->type->report(job->source, counters);
     add_counters(counters, json_incref(job->shares.source_counters));
     FOR_EACH_SHARE (share, job)
         add_counters(counters, source_counters(share));
