@@ -2,8 +2,8 @@
 
 #include "codec/base/ascii.h"
 #include "gateway/config/change.h"
+#include "gateway/config/conflicts.h"
 #include "gateway/config/section.h"
-#include "gateway/config/sharing.h"
 #include "gateway/config/tables.h"
 #include "gateway/core/files.h"
 #include "gateway/core/loop.h"
@@ -212,7 +212,7 @@ static bool read_job(const struct section *jobs, size_t index, struct config *co
     settle_waves(&section, job);
     if (!read_source(&section, job, err) ||
         (job->source.traits.is_shared && !check_job_can_share(&section, job, err)) ||
-        !read_outputs(&section, job, err) || !check_nothing_shared(job, &section, err))
+        !read_outputs(&section, job, err) || !check_no_conflicts(job, &section, err))
         return false;
     change_take_digests(job);
     return true;

@@ -1,10 +1,11 @@
 /* The inside of the service, shared by its files and by nothing else.
  *
- *   service.c  starting and stopping
- *   slot.c     one job's place, and its restarts
- *   reload.c   reading the configuration again, and applying what changed
- *   status.c   what the service says of itself, to its clients and to systemd
- *   progress.c what it shows on a terminal
+ *   service.c   starting and stopping
+ *   slot.c      one job's place, and its restarts
+ *   reload.c    reading the configuration again, and applying what changed
+ *   status.c    what the service says of itself to its clients
+ *   notify.c    what it tells systemd
+ *   progress.c  what it shows on a terminal
  */
 #pragma once
 
@@ -21,6 +22,9 @@ enum slot_state {
     SLOT_FAILED,  /* for good, or until a reload */
     SLOT_DONE,    /* finished or stopped */
 };
+
+enum { SLOT_STATE_COUNT = SLOT_DONE + 1 };
+extern const char *const slot_state_names[SLOT_STATE_COUNT];
 
 /* How fast a job gets through its input, mostly of late. */
 struct pace {
@@ -102,7 +106,7 @@ void slot_remove(struct slot *slot);
 void reload_take_stock(struct service *service);
 void reload_abandon(struct service *service);
 
-/* status.c */
+/* notify.c */
 
 /* Each tells systemd, if it listens. */
 void notify_ready(struct service *service);

@@ -1,7 +1,6 @@
-#include "gateway/config/sharing.h"
+#include "gateway/config/conflicts.h"
 
 #include "gateway/core/files.h"
-#include "gateway/engine/source.h"
 
 /* Each output's, and then the job's. */
 static const char *reject_file(const struct job_config *job, size_t index)
@@ -39,7 +38,7 @@ static const char *shared_reject_file(const struct job_config *a, const struct j
     return NULL;
 }
 
-bool check_nothing_shared(const struct job_config *job, const struct section *section, struct error *err)
+bool check_no_conflicts(const struct job_config *job, const struct section *section, struct error *err)
 {
     for (const struct job_config *other = job->owner->jobs; other < job; other++) {
         const char *path = shared_reject_file(job, other);
