@@ -94,12 +94,23 @@ static void forget_connection(struct streams_sink *self)
     timer_stop(self->poll);
 }
 
+static void on_closing(void *subject, const struct connection *connection, size_t unsent)
+{
+    if (unsent)
+        log_warning(subject,
+                    "link break: closing in mid-tuple, as %s did not take the last %zu bytes; a TCPSource survives "
+                    "that only with parsing: permissive",
+                    connection_peer(connection), unsent);
+    free(subject);
+}
+
 static void hang_up(struct streams_sink *self)
 {
     if (self->connection) {
         outbox_drop_unbegun(&self->outbox);
         tuple_writer_end_stream(self->writer, &self->outbox.records);
-        connection_close_after(link_detach(self->link), outbox_unsent(&self->outbox), self->base.subject);
+        connection_close_after(link_detach(self->link), outbox_unsent(&self->outbox), on_closing,
+                               xstrdup(self->base.subject));
         forget_connection(self);
     }
     link_stop(self->link);

@@ -9,13 +9,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 
 /* A peer that vanished without a word is found within a minute. */
 enum { KEEPALIVE_IDLE_SECONDS = 30, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 3 };
 
-/* Holding the kernel's backlog down keeps room in its buffer for the rest of a tuple, even if the peer has stalled. */
+/* Holding the kernel's backlog down keeps room in its buffer for the rest of a record, even if the peer has stalled. */
 enum { MAX_UNSENT = 512 * KIB };
 
 enum { RECORD_HEADER_SIZE = 5, FIRST_RECORD_TYPE = 20, LAST_RECORD_TYPE = 23, SEAL_SIZE = 64 * KIB };
@@ -318,21 +317,18 @@ struct farewell {
     size_t sent;
     size_t goodbye_size; /* of TLS's closing record, which ends the tail */
     struct timer *deadline;
-    char *subject;
+    connection_closing_fn *closing;
+    void *context;
 };
 
 static void end_farewell(void *context)
 {
     struct farewell *farewell = context;
-    if (farewell->sent + farewell->goodbye_size < farewell->tail.size)
-        log_warning(farewell->subject,
-                    "link break: closing in mid-tuple, as %s did not take the last %zu bytes; a TCPSource survives "
-                    "that only with parsing: permissive",
-                    farewell->connection->peer, farewell->tail.size - farewell->sent);
+    bool is_cut = farewell->sent + farewell->goodbye_size < farewell->tail.size;
+    farewell->closing(farewell->context, farewell->connection, is_cut ? farewell->tail.size - farewell->sent : 0);
     connection_close(farewell->connection);
     buffer_free(&farewell->tail);
     timer_free(farewell->deadline);
-    free(farewell->subject);
     free(farewell);
     loop_release();
 }
@@ -360,11 +356,12 @@ static void seal_tail(struct farewell *farewell, struct bytes tail)
     farewell->goodbye_size = farewell->tail.size - data_size;
 }
 
-void connection_close_after(struct connection *connection, struct bytes tail, const char *subject)
+void connection_close_after(struct connection *connection, struct bytes tail, connection_closing_fn *closing,
+                            void *context)
 {
     struct farewell *farewell = NEW(struct farewell);
-    *farewell =
-        (struct farewell){ connection, .deadline = timer_new(end_farewell, farewell), .subject = xstrdup(subject) };
+    *farewell = (struct farewell){ connection, .deadline = timer_new(end_farewell, farewell), .closing = closing,
+                                   .context = context };
     if (connection->tls)
         seal_tail(farewell, tail);
     else

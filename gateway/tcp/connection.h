@@ -20,8 +20,13 @@ struct connection *connection_new(int fd, const struct sockaddr *peer, socklen_t
 /* Accepts NULL. May be called from the connection's own callbacks. The kernel still delivers what it has taken. */
 void connection_close(struct connection *connection);
 
-/* As connection_close, once the kernel has taken `tail` too. That is given a few seconds, under loop_hold. */
-void connection_close_after(struct connection *connection, struct bytes tail, const char *subject);
+/* `unsent` is 0 if the kernel has taken all of the tail. */
+typedef void connection_closing_fn(void *context, const struct connection *connection, size_t unsent);
+
+/* As connection_close, once the kernel has taken `tail` too. That is given a few seconds, under loop_hold.
+ * `closing` runs once, just before, which may be from within this call. */
+void connection_close_after(struct connection *connection, struct bytes tail, connection_closing_fn *closing,
+                            void *context);
 
 /* ADDRESS:PORT. */
 const char *connection_peer(const struct connection *connection);
