@@ -37,7 +37,7 @@ static bool check(const struct output_config *output, const struct job_config *j
         return section_error(section, "path", err,
                              "standard output cannot commit; name a file, or use `wavegate convert`");
     ((struct file_output_options *)output->options)->site = "";
-    if (!file_output_options_check(output->options, section, err) ||
+    if (!file_output_options_check(output->options, job, section, err) ||
         !file_sink_check_neighbours(output, job, section, err))
         return false;
     return !would_empty_own_folder(output->options, job) ||

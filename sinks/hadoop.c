@@ -85,7 +85,7 @@ static bool check(const struct output_config *output, const struct job_config *j
            hdfs_path_check(options->files.path, section, "path", err) &&
            hdfs_path_check(options->files.merge_file_path, section, "merge_file_path", err) &&
            hdfs_path_check(options->commit_record_path, section, "commit_record_path", err) &&
-           file_output_options_check(&options->files, section, err) &&
+           file_output_options_check(&options->files, job, section, err) &&
            (!section_has(section, "hive") || check_hive(output, section, err)) &&
            check_neighbours(output, job, section, err);
 }

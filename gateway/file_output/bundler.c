@@ -139,13 +139,20 @@ void bundler_end_wave(struct bundler *bundler)
                         bundler->state.bundle.file_count >= MANY_FILES;
 }
 
+static bool too_much_waits(const struct bundler *bundler)
+{
+    int64_t most = bundler->options->max_waiting_size;
+    return most && bundler->state.end - bundler->state.sealed >= most;
+}
+
 void bundler_commit(struct bundler *bundler, const char *checkpoint, bool seals)
 {
     struct spool_state *state = &bundler->state;
     if (bundler->must_replace || !state->has_begun)
         begin_bundle(bundler);
     bundler_flush(bundler);
-    if (seals || bundler->is_full || reaches_roll_size(bundler, state->bundle.largest_file) ||
+    if (seals || bundler->is_full || too_much_waits(bundler) ||
+        reaches_roll_size(bundler, state->bundle.largest_file) ||
         (bundler->is_remote && state->sealed != bundler->committed_sealed))
         end_bundle(bundler, checkpoint);
     bundler->committed_size = state->bundle.largest_file;

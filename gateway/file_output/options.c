@@ -2,9 +2,13 @@
 
 #include "gateway/config/avro_options.h"
 #include "gateway/config/extension.h"
+#include "gateway/core/log.h"
 #include "gateway/core/loop.h"
+#include "gateway/engine/source.h"
 
 #define AT(member) offsetof(struct file_output_options, member)
+
+static const int64_t endless_waiting_size = 4096 * (int64_t)MIB;
 
 const struct option_spec file_output_option_specs[] = {
     { "format", OPTION_FORMAT, AT(format), .fallback = "json", .help = "How rows are written." },
@@ -112,9 +116,26 @@ static bool check_format(const struct file_output_options *options, const struct
     return avro_options_check(format, section, err);
 }
 
-bool file_output_options_check(struct file_output_options *options, const struct section *section, struct error *err)
+/* With neither an end nor a roll, rows would fill the state folder. A merge cannot be cut without changing its order.
+ */
+static void limit_waiting_rows(struct file_output_options *options, const struct section *section)
+{
+    if (options->merge_type == NO_MERGE) {
+        options->max_waiting_size = endless_waiting_size;
+        return;
+    }
+    struct error notice;
+    section_error(section, "merge_type", &notice,
+                  "all rows wait in the state folder until the job ends or stops; if it runs on, set roll_interval");
+    log_warning(NULL, "%s", notice.text);
+}
+
+bool file_output_options_check(struct file_output_options *options, const struct job_config *job,
+                               const struct section *section, struct error *err)
 {
     fill_defaults(options, section);
+    if (job->source.traits.is_endless && !file_output_rolls(options))
+        limit_waiting_rows(options, section);
     warn_of_other_extension(file_output_target(options), options->format, section);
     if (options->append_if_exists && options->overwrite)
         return section_error(section, "overwrite", err, "cannot be set together with append_if_exists");

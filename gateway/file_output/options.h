@@ -27,6 +27,7 @@ struct file_output_options {
     int64_t roll_interval; /* FOREVER is none */
     struct text_list partition_by;
 
+    int64_t max_waiting_size; /* at which rows that no roll would publish are published as by a stop; 0 is none */
     const char *site; /* equal for outputs whose paths mean the same; NULL if its files only pass through there */
     bool feeds_table; /* each file then has a name of its own, in a folder */
 };
@@ -34,8 +35,8 @@ struct file_output_options {
 extern const struct option_spec file_output_option_specs[];
 
 /* Checks what the table cannot, and fills in the defaults that depend on other options. */
-MUST_CHECK bool file_output_options_check(struct file_output_options *options, const struct section *section,
-                                          struct error *err);
+MUST_CHECK bool file_output_options_check(struct file_output_options *options, const struct job_config *job,
+                                          const struct section *section, struct error *err);
 
 /* Where the finished files go. It serves as a sink_type's `target`. */
 const char *file_output_target(const void *options);

@@ -204,3 +204,16 @@ def test_a_large_upload_goes_on_after_a_kill_without_a_failure(gateway, kafka, h
 
     assert "trying again" not in gateway.log
     assert hdfs.rows() == rows
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "warns"), [({}, {}, True), ({"stop_at_end": True}, {}, False), ({}, SLOW, False)]
+)
+def test_a_merge_that_may_never_come_is_warned_of(gateway, local, source, output, warns):
+    topic = {"type": "kafka", "brokers": "127.0.0.1:1", "topic": "t", "schema": NUMBERED, **source}
+    gateway.configure_job(topic, {"out": local.options("out.jsonl", merge_type="sequential_merge", **output)})
+
+    done = gateway.command("check", gateway.config)
+
+    assert done.returncode == 0
+    assert ("all rows wait in the state folder" in done.stderr) == warns

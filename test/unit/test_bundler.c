@@ -53,11 +53,28 @@ static void a_wave_of_any_size_is_held_in_bounded_memory(void **state)
     assert_int_equal(add_wave(*state, 0, 40000), 2);
 }
 
+static void rows_that_never_roll_are_published_by_the_commit_that_reaches_the_limit(void **state)
+{
+    struct bundler *bundler = *state;
+    struct file_output_options limited = options;
+    limited.max_waiting_size = 10 * KIB;
+    bundler->options = &limited;
+    add_wave(bundler, 0, 10);
+    bundler_commit(bundler, "{}", false);
+    assert_int_equal(add_wave(bundler, 10, 1000), 0);
+    bundler_flush(bundler);
+    assert_int_equal(bundler->state.sealed, 0);
+    bundler_commit(bundler, "{}", false);
+    assert_false(bundle_is_open(&bundler->state));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_wave_is_not_split_for_the_files_of_earlier_waves, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_wave_of_any_size_is_held_in_bounded_memory, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(rows_that_never_roll_are_published_by_the_commit_that_reaches_the_limit, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
