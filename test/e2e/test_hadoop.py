@@ -14,7 +14,7 @@ from support.feeds import NUMBERED, KafkaFeed, numbered
 from support.gateway import JOB
 from support.loads import NAMED, csv_of, named
 from support.waiting import wait_until
-from support.webhdfs_proxy import Harm
+from support.webhdfs_proxy import TOKEN, Harm
 
 DATA, RECORD = r"/files/", r"/\.wavegate/"
 
@@ -99,6 +99,19 @@ def test_each_row_lands_once_whatever_becomes_of_a_request(load, hdfs, new_hdfs_
     assert fault.struck
     assert (hdfs.files(), hdfs.staged()) == ({"out.csv": csv_of(named(1, 50))}, [])
     assert load.gateway.rejects() == []
+
+
+@pytest.mark.parametrize(
+    ("harm", "logged"), [(Harm.QUOTE_REQUEST, "IOException: Failed to serve"), (Harm.DROP_REPLY, "a DataNode")]
+)
+def test_a_delegation_token_stays_out_of_the_log(load, hdfs, new_hdfs_proxy, harm, logged):
+    proxy = new_hdfs_proxy()
+    proxy.harm(harm, "CREATE", DATA)
+
+    assert load.run(named(1, 1), hdfs.options("out.jsonl", url=proxy.address)) == 0
+
+    assert logged in load.gateway.log
+    assert TOKEN not in load.gateway.log
 
 
 def test_overwrite_removes_nothing_before_the_new_files_are_staged(load, hdfs, new_hdfs_proxy):

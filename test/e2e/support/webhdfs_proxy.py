@@ -18,6 +18,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from services.ports import HOST
 
 TO_DATANODE = "/datanode"
+TOKEN = "IAAEdGVzdAR0b2tlbg"  # Each redirect carries it, as those of a secure cluster do.
 
 
 class Harm(enum.Enum):
@@ -27,6 +28,7 @@ class Harm(enum.Enum):
     SAY_FALSE = enum.auto()  # The server never hears of it, and the reply is 200 with `false`.
     CUT_UPLOAD = enum.auto()  # Half is stored, the connection closes, and the file's lease is never given back.
     SHORTEN_UPLOAD = enum.auto()  # Half is stored, and the reply says that all is well.
+    QUOTE_REQUEST = enum.auto()  # The server never hears of it, and the reply is an error that quotes the URL.
     MEDDLE = enum.auto()  # The server does the work, and something else happens before the reply.
 
 
@@ -111,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def serve(self) -> None:
         proxy, is_data = self.proxy, self.path.startswith(TO_DATANODE)
-        target = self.path.removeprefix(TO_DATANODE)
+        target = self.path.removeprefix(TO_DATANODE).replace(f"delegation={TOKEN}&", "")
         path, operation = unquote(urlsplit(target).path), parse_qs(urlsplit(target).query)["op"][0]
         body = self._read_body()
         if proxy.is_down:
@@ -143,6 +145,10 @@ class _Handler(BaseHTTPRequestHandler):
             body = body[: len(body) // 2]
         if harm is Harm.CUT_UPLOAD:
             self.proxy.leased.add(path)
+        if harm is Harm.QUOTE_REQUEST:
+            self.proxy.note_struck(harm)
+            self._refuse("IOException", f"Failed to serve {self.path}")
+            return
         reply: tuple[int, bytes, str | None] = (HTTPStatus.OK, b'{"boolean":false}', None)
         if harm not in (Harm.STALL_BEFORE, Harm.SAY_FALSE):
             with contextlib.closing(HTTPConnection(server)) as connection:
@@ -166,7 +172,9 @@ class _Handler(BaseHTTPRequestHandler):
         if location and status == HTTPStatus.TEMPORARY_REDIRECT:
             parts = urlsplit(location)
             self.proxy.data_node = parts.netloc
-            self.send_header("Location", f"{self.proxy.address}{TO_DATANODE}{parts.path}?{parts.query}")
+            self.send_header(
+                "Location", f"{self.proxy.address}{TO_DATANODE}{parts.path}?delegation={TOKEN}&{parts.query}"
+            )
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
