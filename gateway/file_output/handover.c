@@ -5,8 +5,16 @@
 #include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 
+/* A table may rewrite its files, and then no longer shows where their rows came from. */
+static bool note_loaded(void *context, size_t index, struct error *err)
+{
+    struct publisher *publisher = context;
+    json_object_set_new(publisher->record, "loaded", json_integer((json_int_t)index + 1));
+    return slots_store(&publisher->slots, publisher->record, err);
+}
+
 /* The caller frees `files`. */
-static struct hive_delivery delivery_of(const struct publisher *publisher)
+static struct hive_delivery delivery_of(struct publisher *publisher)
 {
     const json_t *record = publisher->record;
     const json_t *entries = json_object_get(record, "files");
@@ -15,11 +23,15 @@ static struct hive_delivery delivery_of(const struct publisher *publisher)
         .folder = publisher->destination.folder,
         .replaces = json_object_get(record, "removals") != NULL,
         .count = json_array_size(entries),
+        .on_loaded = note_loaded,
+        .context = publisher,
     };
     delivery.files = xcalloc(delivery.count + 1, sizeof *delivery.files);
     for (size_t i = 0; i < delivery.count; i++) {
         const json_t *entry = json_array_get(entries, i);
         delivery.files[i] = (struct hive_file){ json_text_at(entry, "name"), json_text_at(entry, "partition") };
+        if ((int64_t)i < json_integer_at(record, "loaded"))
+            delivery.files[i].state = HIVE_FILE_LOADED;
     }
     return delivery;
 }

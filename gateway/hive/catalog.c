@@ -54,7 +54,7 @@ static bool is_abridged(const struct hive_result *description)
     return false;
 }
 
-static bool describe(struct hive_catalog *catalog, const char *partition, struct error *err)
+bool hive_describe(struct hive_catalog *catalog, const char *partition, struct error *err)
 {
     say(catalog, "DESCRIBE FORMATTED");
     hive_append_partition(&catalog->statement, partition);
@@ -64,10 +64,10 @@ static bool describe(struct hive_catalog *catalog, const char *partition, struct
 bool hive_describe_table(struct hive_catalog *catalog, struct error *err)
 {
     hive_table_free(&catalog->table);
-    if (!describe(catalog, "", err))
+    if (!hive_describe(catalog, "", err))
         return hive_table_was_missing(catalog->session);
     if (is_abridged(&catalog->result) &&
-        !(set(catalog, "spark.sql.debug.maxToStringFields=1000000", err) && describe(catalog, "", err)))
+        !(set(catalog, "spark.sql.debug.maxToStringFields=1000000", err) && hive_describe(catalog, "", err)))
         return false;
     return hive_table_read(&catalog->result, &catalog->table, err) ||
            error_wrap(err, "cannot load the table %s", catalog->options.table_name);
@@ -180,9 +180,4 @@ bool hive_drop_other_partitions(struct hive_catalog *catalog, const json_t *part
         hive_append_partition(&catalog->statement, partition);
     }
     return !count || run(catalog, "alter", NULL, err);
-}
-
-char *hive_locate_partition(struct hive_catalog *catalog, const char *partition, struct error *err)
-{
-    return describe(catalog, partition, err) ? hive_described_location(&catalog->result) : NULL;
 }

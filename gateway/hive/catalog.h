@@ -39,5 +39,5 @@ MUST_CHECK bool hive_add_partitions(struct hive_catalog *catalog, const json_t *
                                     struct error *err);
 MUST_CHECK bool hive_drop_other_partitions(struct hive_catalog *catalog, const json_t *partitions, struct error *err);
 
-/* The caller frees it. */
-MUST_CHECK char *hive_locate_partition(struct hive_catalog *catalog, const char *partition, struct error *err);
+/* Leaves in `result` the description of a partition, or for "" of the table. */
+MUST_CHECK bool hive_describe(struct hive_catalog *catalog, const char *partition, struct error *err);

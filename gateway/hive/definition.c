@@ -183,11 +183,11 @@ bool hive_definition_check_unchanged(const json_t *then, const json_t *now, stru
     for (size_t i = 0; i < json_array_size(columns); i++) {
         const json_t *column = json_array_get(columns, i);
         if (!json_equal(column, json_array_get(json_object_get(now, "columns"), i)))
-            return error_set(err, "column %zu is no longer %s %s", i + 1, json_text_at(column, "name"),
+            return error_set(err, "column %zu is not %s %s", i + 1, json_text_at(column, "name"),
                              json_text_at(column, "type"));
     }
     if (!json_equal(json_object_get(then, "partitions"), json_object_get(now, "partitions")))
-        return error_set(err, "its partition columns have changed");
+        return error_set(err, "its partition columns differ");
     return json_equal(json_object_get(then, "settings"), json_object_get(now, "settings")) ||
-           error_set(err, "its delimiters, escapes or text for null have changed");
+           error_set(err, "its delimiters, escapes or text for null differ");
 }

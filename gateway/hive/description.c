@@ -102,7 +102,7 @@ static bool read_column(const char *name, const char *type_text, enum part part,
     return true;
 }
 
-/* Hive lists properties in the rows below a label. */
+/* Hive lists properties in the rows below a label. Spark repeats a partition's labels for its table. */
 static void read_details(const struct hive_row *rows, size_t count, struct reading *reading)
 {
     json_t *list = NULL;
@@ -111,7 +111,8 @@ static void read_details(const struct hive_row *rows, size_t count, struct readi
         const char *value = trimmed(rows[i].cells[1], &reading->arena);
         label[strcspn(label, ":")] = '\0';
         if (*label) {
-            json_object_set_new(reading->details, label, json_of_text(value));
+            if (!json_object_get(reading->details, label))
+                json_object_set_new(reading->details, label, json_of_text(value));
             list = strcmp(label, "storage desc params") == 0 ? reading->serde : NULL;
             list = strcmp(label, "table parameters") == 0 ? reading->properties : list;
         } else if (list && *value) {
@@ -191,33 +192,60 @@ static bool check_properties(const json_t *properties, struct error *err)
     return true;
 }
 
-static void copy_settings(const json_t *properties, json_t *definition)
+static void copy_settings(const json_t *properties, json_t *settings)
 {
-    json_t *settings = json_object_get(definition, "settings");
-    const char *fallback = json_text_at(properties, "serialization.format");
-    json_object_set_new(settings, "field.delim", json_string(fallback));
     for (const char *const *name = hive_setting_names; *name; name++)
         if (json_object_get(properties, *name))
             json_object_set(settings, *name, json_object_get(properties, *name));
 }
 
+/* The caller ends the reading, also after a failure. */
+static bool read_description(const struct hive_result *description, struct reading *reading, json_t *definition,
+                             struct error *err)
+{
+    *reading = (struct reading){ allocated(json_object()), allocated(json_object()), allocated(json_object()) };
+    return read_rows(description, reading, definition, err) && check_storage(reading->details, err) &&
+           check_properties(reading->properties, err);
+}
+
+static void end_reading(struct reading *reading)
+{
+    json_decref(reading->details);
+    json_decref(reading->properties);
+    json_decref(reading->serde);
+    arena_free(&reading->arena);
+}
+
 bool hive_table_read(const struct hive_result *description, struct hive_table *table, struct error *err)
 {
-    struct reading reading = { allocated(json_object()), allocated(json_object()), allocated(json_object()) };
+    struct reading reading;
     hive_table_free(table);
     table->definition = hive_definition_new();
     table->location = hive_described_location(description);
-    bool ok = read_rows(description, &reading, table->definition, err) && check_storage(reading.details, err) &&
-              check_properties(reading.properties, err);
-    copy_settings(reading.properties, table->definition);
+    bool ok = read_description(description, &reading, table->definition, err);
+    json_t *settings = json_object_get(table->definition, "settings");
+    json_object_set_new(settings, "field.delim", json_string(json_text_at(reading.properties, "serialization.format")));
+    copy_settings(reading.properties, settings);
     bool is_external = starts_with(json_text_at(reading.details, "type"), "EXTERNAL") ||
                        starts_with(json_text_at(reading.details, "table type"), "EXTERNAL");
     table->keeps_files =
         is_external && strcasecmp(json_text_at(reading.properties, "external.table.purge"), "true") != 0;
-    json_decref(reading.details);
-    json_decref(reading.properties);
-    json_decref(reading.serde);
-    arena_free(&reading.arena);
+    end_reading(&reading);
+    return ok;
+}
+
+/* A setting that the partition lacks is the table's. */
+bool hive_partition_check(const struct hive_result *description, const json_t *written, struct error *err)
+{
+    struct reading reading;
+    json_t *definition = hive_definition_new();
+    bool ok = read_description(description, &reading, definition, err);
+    json_t *settings = json_object_get(definition, "settings");
+    json_object_update(settings, json_object_get(written, "settings"));
+    copy_settings(reading.serde, settings);
+    ok = ok && hive_definition_check_unchanged(written, definition, err);
+    json_decref(definition);
+    end_reading(&reading);
     return ok;
 }
 

@@ -10,7 +10,8 @@ enum { MAX_VERIFIED_PARTITIONS = 10000 };
 struct hive_loader {
     struct hive_catalog catalog;
     char *subject;
-    json_t *verified; /* the partitions that are known to lie where the files go */
+    json_t *verified;     /* the partitions that are known to read their files */
+    json_t *verified_for; /* the definition of those files */
 
     /* For the loop, which reads them while no study runs. */
     json_t *studied;
@@ -35,6 +36,7 @@ void hive_loader_free(struct hive_loader *loader)
         return;
     hive_catalog_free(&loader->catalog);
     json_decref(loader->verified);
+    json_decref(loader->verified_for);
     json_decref(loader->studied);
     json_decref(loader->warned_columns);
     json_decref(loader->warned_attributes);
@@ -226,7 +228,8 @@ bool hive_loader_trace(struct hive_loader *loader, struct file_system *files, st
 {
     bool ok = add_partitions(loader, delivery, NULL, err);
     for (size_t i = 0; ok && i < delivery->count; i++)
-        ok = trace_file(loader, files, delivery->folder, &delivery->files[i], err);
+        ok = delivery->files[i].state == HIVE_FILE_LOADED ||
+             trace_file(loader, files, delivery->folder, &delivery->files[i], err);
     return ok;
 }
 
@@ -244,7 +247,8 @@ static bool load_files(struct hive_loader *loader, const struct hive_delivery *d
             continue;
         char *path = xformat("%s/%s", delivery->folder, file->name);
         bool overwrites = delivery->replaces && !json_object_get(reached, file->partition);
-        ok = hive_load_file(&loader->catalog, path, file->partition, overwrites, err);
+        ok = hive_load_file(&loader->catalog, path, file->partition, overwrites, err) &&
+             delivery->on_loaded(delivery->context, (size_t)(file - delivery->files), err);
         json_object_set_new(reached, file->partition, json_true());
         free(path);
     }
@@ -253,31 +257,47 @@ static bool load_files(struct hive_loader *loader, const struct hive_delivery *d
     return ok;
 }
 
-/* A partition that existed may lie elsewhere, and would never show the files. */
-static bool verify_partition(struct hive_loader *loader, const char *folder, const char *partition, struct error *err)
+static bool check_partition_location(const struct hive_loader *loader, const char *folder, const char *partition,
+                                     struct error *err)
 {
-    if (!*partition || json_object_get(loader->verified, partition))
-        return true;
     char *expected = xformat("%s/%s", folder, partition);
-    char *found = hive_locate_partition(&loader->catalog, partition, err);
-    bool ok = found && (hive_location_is(found, expected) ||
-                        error_set(err, "the partition %s lies at %s, and its files are in %s; SET LOCATION to that",
-                                  partition, found, expected));
-    if (json_object_size(loader->verified) == MAX_VERIFIED_PARTITIONS)
-        json_object_clear(loader->verified);
-    if (ok)
-        json_object_set_new(loader->verified, partition, json_true());
+    char *found = hive_described_location(&loader->catalog.result);
+    bool ok = hive_loader_moves_files(loader) || hive_location_is(found, expected) ||
+              error_set(err, "the partition %s lies at %s, and its files are in %s; SET LOCATION to that", partition,
+                        found, expected);
     free(found);
     free(expected);
     return ok;
 }
 
+/* A partition that existed may lie elsewhere and never show the files, or read them as the table once did. */
+static bool verify_partition(struct hive_loader *loader, const struct hive_delivery *delivery, const char *partition,
+                             struct error *err)
+{
+    if (!*partition || json_object_get(loader->verified, partition))
+        return true;
+    if (!hive_describe(&loader->catalog, partition, err) ||
+        !check_partition_location(loader, delivery->folder, partition, err))
+        return false;
+    if (!hive_partition_check(&loader->catalog.result, delivery->definition, err))
+        return error_wrap(err, "the partition %s would misread its new files; alter it to match the table %s",
+                          partition, loader->catalog.options.table_name);
+    if (json_object_size(loader->verified) == MAX_VERIFIED_PARTITIONS)
+        json_object_clear(loader->verified);
+    json_object_set_new(loader->verified, partition, json_true());
+    return true;
+}
+
 bool hive_loader_deliver(struct hive_loader *loader, const struct hive_delivery *delivery, struct error *err)
 {
-    if (hive_loader_moves_files(loader))
-        return load_files(loader, delivery, err);
-    bool ok = add_partitions(loader, delivery, delivery->folder, err);
+    bool ok = hive_loader_moves_files(loader) ? load_files(loader, delivery, err)
+                                              : add_partitions(loader, delivery, delivery->folder, err);
+    if (!json_equal(loader->verified_for, delivery->definition)) {
+        json_object_clear(loader->verified);
+        json_decref(loader->verified_for);
+        loader->verified_for = allocated(json_deep_copy(delivery->definition));
+    }
     for (size_t i = 0; ok && i < delivery->count; i++)
-        ok = verify_partition(loader, delivery->folder, delivery->files[i].partition, err);
+        ok = verify_partition(loader, delivery, delivery->files[i].partition, err);
     return ok;
 }

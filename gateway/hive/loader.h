@@ -19,6 +19,10 @@ struct hive_delivery {
         const char *partition; /* its folder in the table, with no slash at the end; or "" */
         enum hive_file_state state;
     } * files;
+
+    /* Hears of each file that Hive has moved, before the next is begun. */
+    bool (*on_loaded)(void *context, size_t index, struct error *err);
+    void *context;
 };
 
 /* These are called on the loop, and do no I/O. The loader copies its arguments. */
@@ -44,7 +48,7 @@ MUST_CHECK bool hive_loader_prepare(struct hive_loader *loader, const struct hiv
 /* For one that replaces, before any file is in the folder: removes the rows that no file will overwrite. */
 MUST_CHECK bool hive_loader_clear(struct hive_loader *loader, const struct hive_delivery *delivery, struct error *err);
 
-/* For one to a managed table that was broken off: sets the state of each file. */
+/* For one to a managed table that was broken off: sets the state of each file that is not known to be loaded. */
 MUST_CHECK bool hive_loader_trace(struct hive_loader *loader, struct file_system *files, struct hive_delivery *delivery,
                                   struct error *err);
 

@@ -262,6 +262,21 @@ def test_a_partition_that_lies_elsewhere_is_reported(hive, load):
     assert f"the partition day=mon lies at {hive.place.home}/elsewhere" in load.gateway.log
 
 
+def test_a_partition_with_the_tables_former_delimiter_is_reported_until_it_is_altered(hive, load):
+    hive.query(f"""CREATE TABLE THE_TABLE (id BIGINT, name STRING) PARTITIONED BY (day STRING)
+        ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '{hive.folder}'""")
+    hive.query("ALTER TABLE THE_TABLE ADD PARTITION (day='mon')")
+    hive.query("ALTER TABLE THE_TABLE SET SERDEPROPERTIES ('field.delim'='|')")
+    load.schema, output = BY_DAY, hive.options({"append_if_exists": True}, externally_managed=True)
+
+    assert load.run(by_day("mon"), output) == 1
+    assert "the partition day=mon would misread its new files" in load.gateway.log
+
+    hive.query("ALTER TABLE THE_TABLE PARTITION (day='mon') SET SERDEPROPERTIES ('field.delim'='|')")
+    assert load.gateway.run() == 0
+    assert hive.rows() == by_day("mon")
+
+
 @MANAGED_OR_NOT
 def test_overwrite_table_acts_once_a_run_and_only_when_the_new_rows_are_staged(
     hive, load, new_gateway, kafka, new_hdfs_proxy, external
@@ -301,19 +316,45 @@ def test_overwrite_table_replaces_a_plain_table_and_leaves_the_staging_folder_al
     assert hive.place.names() == ["table/theirs.txt"]
 
 
+def kill_at(stall, gateway, proxy):
+    stall.wait()
+    gateway.kill()
+    proxy.cut()
+    proxy.resume()
+
+
+def test_kills_around_the_registration_of_partitions_lose_and_double_nothing(hive, load, hive_proxy):
+    load.schema, rows = BY_DAY, by_day("a", "b")
+    url = hive.url("nosasl", hive_proxy.address)
+    output = hive.options({"partition_by": "day"}, url=url, externally_managed=True)
+
+    before = hive_proxy.stall_before(Request.END_TXN)
+    load.start(rows, output)
+    kill_at(before, load.gateway, hive_proxy)
+    files = hive.place.names()
+    assert (len(files), hive.partitions()) == (2, [])
+    after = hive_proxy.stall_after(Request.END_TXN)
+    load.gateway.start()
+    kill_at(after, load.gateway, hive_proxy)
+    assert hive.partitions() == ["day=a", "day=b"]
+
+    assert load.gateway.run() == 0
+
+    assert hive.rows() == rows
+    assert hive.place.all_names() == files
+
+
 def test_after_a_crash_each_file_is_loaded_once_wherever_it_is(hive, load, hive_proxy):
-    """Of four files, one is in the table, one is there under another name, one is lost, and one is still staged."""
+    """Of four files, one has been compacted, one was just loaded under another name, one is lost, and one is staged."""
     load.schema, rows = BY_DAY, by_day("a", "b", "c", "d")
     output = hive.options({"partition_by": "day", "compression": "gzip"}, url=hive.url("nosasl", hive_proxy.address))
-    third_load = hive_proxy.stall_before(Request.END_TXN, skip=2)
+    second_load = hive_proxy.stall_after(Request.END_TXN, skip=1)
     load.start(rows, output)
-    third_load.wait()
-    load.gateway.kill()
-    hive_proxy.cut()
-    hive_proxy.resume()
-    folder = f"/warehouse/{hive.name}/day=b/"
-    (name,) = hive.place.names_in(folder)
-    hive.warehouse.curl("PUT", folder + name, f"RENAME&destination={folder}{name.replace('.', '_copy_1.', 1)}")
+    kill_at(second_load, load.gateway, hive_proxy)
+    for day, new_name in (("a", "000000_0.gz"), ("b", "{}_copy_1.{}")):
+        folder = f"/warehouse/{hive.name}/day={day}/"
+        (name,) = hive.place.names_in(folder)
+        hive.warehouse.curl("PUT", folder + name, f"RENAME&destination={folder}{new_name.format(*name.split('.', 1))}")
     lost, _ = hive.place.names()
     hive.place.remove(lost)
 

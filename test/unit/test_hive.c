@@ -142,6 +142,28 @@ static void waiting_rows_allow_only_columns_added_at_the_end(void **state)
     assert_false(reads_older_files("tuple<int8 a,int8 b>", ","));
 }
 
+/* In Hive's layout, ADD COLUMNS without CASCADE leaves older partitions as they were. */
+static void a_partition_that_lacks_a_column_of_its_files_is_refused(void **state)
+{
+    struct hive_row rows[] = {
+        { { "a", "tinyint", "" } },
+        { { "# Detailed Partition Information", "", "" } },
+        { { "# Storage Information", "", "" } },
+        { { "SerDe Library:  ", HIVE_SERDE, "" } },
+        { { "InputFormat:    ", "org.apache.hadoop.mapred.TextInputFormat", "" } },
+        { { "Storage Desc Params:", "", "" } },
+        { { "", "field.delim     ", ",      " } },
+    };
+    struct hive_result description = { rows, COUNT_OF(rows) };
+    json_t *narrow = definition_of("tuple<int8 a>", ","), *wide = definition_of("tuple<int8 a,int8 b>", ",");
+    struct error err;
+    assert_true(hive_partition_check(&description, narrow, &err));
+    assert_false(hive_partition_check(&description, wide, &err));
+    assert_non_null(strstr(err.text, "column 2"));
+    json_decref(narrow);
+    json_decref(wide);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -151,6 +173,7 @@ int main(void)
         cmocka_unit_test(a_type_that_is_not_understood_is_refused),
         cmocka_unit_test(hives_own_layout_of_a_description_is_read),
         cmocka_unit_test(waiting_rows_allow_only_columns_added_at_the_end),
+        cmocka_unit_test(a_partition_that_lacks_a_column_of_its_files_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
