@@ -78,8 +78,9 @@ static int verify_certificate(rd_kafka_t *handle, const char *broker, int32_t br
     return 0;
 }
 
-/* On the thread that will log in over this connection, so each client can be another principal. */
-static int connect_with_ticket(int fd, const struct sockaddr *address, int size, const char *broker, void *opaque)
+/* On the thread that will log in over this connection, so each client can be another principal. The library's
+ * connect callback would not do: it runs under a lock that calls on the loop take, and the KDC may be silent. */
+static int open_socket_with_ticket(int domain, int type, int protocol, void *opaque)
 {
     struct kafka_login *login = *(struct kafka_login **)opaque;
     struct error err;
@@ -87,9 +88,10 @@ static int connect_with_ticket(int fd, const struct sockaddr *address, int size,
     bool has_ticket = kerberos_adopt(login->kerberos, &err);
     pthread_mutex_unlock(&login->kerberos_lock);
     if (has_ticket)
-        return connect(fd, address, (socklen_t)size) == 0 || errno == EINPROGRESS ? 0 : errno;
+        return socket(domain, type | SOCK_CLOEXEC, protocol);
     set_obstacle(login, &err);
-    return ENOKEY;
+    errno = ENOKEY;
+    return -1;
 }
 
 static bool set_token(struct kafka_login *login, const char *token, int64_t lifetime, struct error *err)
@@ -180,7 +182,7 @@ struct kafka_login *kafka_login_new(const struct kafka_security *security, rd_ka
     }
     if (security->sasl.mechanism == SASL_GSSAPI) {
         login->kerberos = kerberos_new(security->sasl.keytab, security->sasl.principal);
-        rd_kafka_conf_set_connect_cb(conf, connect_with_ticket);
+        rd_kafka_conf_set_socket_cb(conf, open_socket_with_ticket);
     }
     return login;
 }

@@ -2,11 +2,13 @@
 
 import fcntl
 import re
+import select
 import socket
 import time
 
 import pytest
 
+from services.kerberos import Kdc
 from services.ports import HOST
 from support.databases import Session
 from support.gateway import ROOT
@@ -90,6 +92,33 @@ def test_a_database(database, measure, closing):
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_hdfs(measure, silent_address, scheme):
     measure({"type": "hadoop", "url": f"{scheme}://{silent_address}", "user_name": "test", "path": "/files/"})
+
+
+@pytest.mark.parametrize("parameters", ["", ";ssl=true", ";transportMode=http"], ids=["binary", "tls", "http"])
+def test_hive(measure, hdfs, silent_address, parameters):
+    measure(hdfs.options("table", hive={"url": f"jdbc:hive2://{silent_address}/default{parameters}"}))
+
+
+@pytest.mark.parametrize("kind", ["hadoop", "kafka"])
+def test_a_kdc(measure, gateway, kafka, closing, silent_address, tmp_path, kind):
+    """The real one makes the keytab, and a silent one takes its port."""
+    kdc, keytab = Kdc(tmp_path / "kdc"), gateway.folder / "etl.keytab"
+    try:
+        kdc.start()
+        kdc.add_principal("etl", keytab)
+    finally:
+        kdc.kill()
+    silent_kdc = closing(socket.create_server((HOST, kdc.port)))
+    gateway.environment["KRB5_CONFIG"] = str(kdc.config)
+
+    if kind == "hadoop":
+        measure(
+            {"type": "hadoop", "url": f"http://{silent_address}", "path": "/files/", "kerberos": {"keytab": keytab}}
+        )
+    else:
+        measure(kafka.topic().options(sasl={"mechanism": "GSSAPI", "keytab": keytab}))
+
+    assert select.select([silent_kdc], [], [], 0)[0], "the KDC was never asked"
 
 
 def test_a_file(measure, gateway, closing):
