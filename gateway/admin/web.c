@@ -1,14 +1,13 @@
 #include "gateway/admin/web.h"
 
 #include <inttypes.h>
-#include <netdb.h>
 #include <openssl/sha.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "codec/scalar/base64.h"
 #include "gateway/admin/metrics.h"
 #include "gateway/core/json.h"
+#include "gateway/tcp/socket.h"
 
 __asm__(".pushsection .rodata\n"
         "admin_page: .incbin \"gateway/admin/page.html\"\n"
@@ -148,13 +147,9 @@ int web_open_socket(const struct address *address, struct error *err)
         error_set(err, "admin_listen: cannot look up %s: %s", address->host, gai_strerror(failure));
         return -1;
     }
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0 ||
-        bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0) {
+    int fd = socket_listen(found, SOMAXCONN);
+    if (fd < 0)
         error_errno(err, "admin_listen: cannot listen on %s port %s", address->host, port);
-        close(fd);
-        fd = -1;
-    }
     freeaddrinfo(found);
     return fd;
 }

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <netdb.h>
 #include <unistd.h>
 
 #include "gateway/core/errand.h"
 #include "gateway/core/loop.h"
 #include "gateway/tcp/connection.h"
+#include "gateway/tcp/socket.h"
 
 static const int64_t patience = 60 * SECOND;
 static const size_t receive_size = 256 * KIB;
@@ -110,9 +110,8 @@ static void adopt_socket(void *context)
 static struct channel *dial(const struct addrinfo *peer, const char *host, const struct tls_options *tls,
                             struct error *err)
 {
-    int fd = socket(peer->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool ok = (fd >= 0 && (connect(fd, peer->ai_addr, peer->ai_addrlen) == 0 || errno == EINPROGRESS)) ||
-              error_transient(err, "%s", strerror(errno));
+    int fd = socket_dial(peer);
+    bool ok = fd >= 0 || error_transient(err, "%s", strerror(errno));
     struct tls_session *session = ok && tls->enabled ? tls_session_new(tls, host, err) : NULL;
     if (!ok || (tls->enabled && !session)) {
         if (fd >= 0)

@@ -1,7 +1,6 @@
 #include "gateway/streams/endpoint.h"
 
 #include <errno.h>
-#include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -9,8 +8,9 @@
 #include "gateway/core/blocking.h"
 #include "gateway/core/loop.h"
 #include "gateway/streams/name_server.h"
+#include "gateway/tcp/socket.h"
 
-enum { DIAL_LIMIT_SECONDS = 10, MAX_PORTS = 8, BACKLOG = 5, SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC };
+enum { DIAL_LIMIT_SECONDS = 10, MAX_PORTS = 8, BACKLOG = 5 };
 
 struct look_up {
     struct endpoint *endpoint; /* NULL once abandoned */
@@ -55,7 +55,7 @@ static void on_caller(evutil_socket_t port, short events, void *context)
     struct endpoint *endpoint = context;
     struct sockaddr_storage peer = { 0 };
     socklen_t size = sizeof peer;
-    int fd = accept4(port, (struct sockaddr *)&peer, &size, SOCKET_FLAGS);
+    int fd = accept4(port, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
         watch_ports(endpoint, false);
         endpoint->handler->established(endpoint->context, connection_new(fd, (struct sockaddr *)&peer, size));
@@ -69,16 +69,9 @@ static void on_caller(evutil_socket_t port, short events, void *context)
 /* Fails with errno set. */
 static bool open_port(struct endpoint *endpoint, const struct addrinfo *address)
 {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+    int fd = socket_listen(address, BACKLOG);
     if (fd < 0)
         return false;
-    evutil_make_listen_socket_reuseable(fd);
-    if (bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, BACKLOG) != 0) {
-        int cause = errno;
-        close(fd);
-        errno = cause;
-        return false;
-    }
     endpoint->ports[endpoint->port_count++] =
         allocated(event_new(loop_base(), fd, EV_READ | EV_PERSIST, on_caller, endpoint));
     return true;
@@ -225,12 +218,10 @@ static void on_no_answer(void *context)
 
 static struct connection *dial(const struct addrinfo *address, struct error *err)
 {
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-    if (fd >= 0 && (connect(fd, address->ai_addr, address->ai_addrlen) == 0 || errno == EINPROGRESS))
+    int fd = socket_dial(address);
+    if (fd >= 0)
         return connection_new(fd, address->ai_addr, address->ai_addrlen);
     error_transient(err, "%s", strerror(errno));
-    if (fd >= 0)
-        close(fd);
     return NULL;
 }
 
