@@ -201,7 +201,7 @@ static bool read_settings(const struct element *root, struct wire_format *offer,
 {
     static const char prefix[] = "streams_";
     const char *format = attribute(root, "format");
-    if (!format || strncmp(format, prefix, strlen(prefix)) != 0)
+    if (!format || !has_prefix(format, prefix))
         return error_set(err, "expected a format such as streams_bin, found '%.80s'", format ? format : "");
     offer->punctuations = is_true(attribute(root, "includesPunctuations"));
     offer->delay_field = is_true(attribute(root, "hasDelay"));

@@ -125,7 +125,7 @@ static void answer(void *context, struct client *client, const char *request)
         reply(client, service_report(control->service));
     else if (strcmp(request, "reload") == 0)
         session_new(control, client)->reload = service_reload(control->service);
-    else if (strncmp(request, "tap ", strlen("tap ")) == 0)
+    else if (has_prefix(request, "tap "))
         start_tap(control, client, request + strlen("tap "));
     else
         reply(client,

@@ -108,7 +108,7 @@ static void send_head(struct client *client, const struct response *response)
                   "Content-Security-Policy: default-src 'none'; connect-src 'self'; img-src data:; base-uri 'none'; "
                   "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
                   response->status, response->type, response->body.size);
-    if (strncmp(response->type, "text/html", strlen("text/html")) == 0) {
+    if (has_prefix(response->type, "text/html")) {
         allow_inline("script", &head);
         allow_inline("style", &head);
     }
@@ -120,8 +120,8 @@ static void send_head(struct client *client, const struct response *response)
 static void answer(void *service, struct client *client, const char *request)
 {
     struct response response = { "200 OK", "text/plain; charset=utf-8" };
-    bool is_head = strncmp(request, "HEAD ", strlen("HEAD ")) == 0;
-    if (is_head || strncmp(request, "GET ", strlen("GET ")) == 0)
+    bool is_head = has_prefix(request, "HEAD ");
+    if (is_head || has_prefix(request, "GET "))
         route(service, strchr(request, ' ') + 1, &response);
     else
         response.status = "405 Method Not Allowed";

@@ -1,7 +1,6 @@
 #include <signal.h>
 
 #include "gateway/commands/command.h"
-#include "gateway/engine/source.h"
 #include "gateway/file_output/stranded.h"
 #include "gateway/replay/replay.h"
 #include "gateway/service/process.h"

@@ -189,11 +189,8 @@ static void settle_waves(const struct section *section, struct job_config *job)
 {
     if (!section_has(section, "max_delay"))
         job->max_delay = job->mark_end_of_wave == MARK_NO ? DEFAULT_MAX_DELAY : FOREVER;
-    if (job->record_count && job->mark_end_of_wave != MARK_RECORD_COUNT) {
-        struct error notice;
-        section_error(section, "record_count", &notice, "has no effect without mark_end_of_wave: record_count");
-        log_warning(NULL, "%s", notice.text);
-    }
+    if (job->record_count && job->mark_end_of_wave != MARK_RECORD_COUNT)
+        section_warn(section, "record_count", "has no effect without mark_end_of_wave: record_count");
 }
 
 static bool read_job(const struct section *jobs, size_t index, struct config *config, struct error *err)
@@ -322,6 +319,23 @@ void config_release(struct config *config)
         config_free(config);
     else
         loop_when_settled(free_unused, config);
+}
+
+static void add_once(struct text_list *list, const char *text, struct arena *arena)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0)
+            return;
+    list->items[list->count++] = arena_copy(arena, bytes_of(text));
+}
+
+struct text_list job_reject_files(const struct job_config *job, struct arena *arena)
+{
+    struct text_list paths = { (const char **)arena_calloc(arena, job->output_count + 1, sizeof *paths.items) };
+    add_once(&paths, job->reject_file_path, arena);
+    for (size_t i = 0; i < job->output_count; i++)
+        add_once(&paths, job->outputs[i].reject_file_path, arena);
+    return paths;
 }
 
 bool check_waves_can_end(const struct job_config *job, bool has_end, bool has_windows, const struct section *section,

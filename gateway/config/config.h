@@ -102,6 +102,9 @@ void config_release(struct config *config);
 /* Reads only `state_dir`, so it needs none of the jobs' secrets. The caller frees it. */
 MUST_CHECK char *config_find_state_dir(const char *path, struct error *err);
 
+/* The job's reject file and then its outputs', each once. The list and its paths live in `arena`. */
+struct text_list job_reject_files(const struct job_config *job, struct arena *arena);
+
 /* For a source's `check`: refuses marked waves that could never end. `has_end` says that the input can end, and
  * `has_windows` that it can carry window punctuations. */
 MUST_CHECK bool check_waves_can_end(const struct job_config *job, bool has_end, bool has_windows,

@@ -1,7 +1,5 @@
 #include "gateway/config/extension.h"
 
-#include "gateway/core/log.h"
-
 static const struct format *format_named_in(const char *path, struct arena *arena)
 {
     const char *slash = strrchr(path, '/');
@@ -20,8 +18,6 @@ void warn_of_other_extension(const char *path, const struct format *format, cons
     const struct format *named = format_named_in(path, section_arena(section));
     if (section_has(section, "format") || !named || named == format)
         return;
-    struct error notice;
-    section_error(section, "path", &notice, "its name suggests %s, but format is not set and so is %s; set format: %s",
-                  named->name, format->name, named->name);
-    log_warning(NULL, "%s", notice.text);
+    section_warn(section, "path", "its name suggests %s, but format is not set and so is %s; set format: %s",
+                 named->name, format->name, named->name);
 }

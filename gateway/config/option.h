@@ -76,5 +76,8 @@ bool section_has(const struct section *section, const char *key);
 bool section_error(const struct section *section, const char *key, struct error *err, const char *format, ...)
     PRINTF_LIKE(4);
 
+/* Logs a warning in the same form. */
+void section_warn(const struct section *section, const char *key, const char *format, ...) PRINTF_LIKE(3);
+
 /* Memory that lives as long as the configuration. */
 struct arena *section_arena(const struct section *section);

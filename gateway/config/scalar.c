@@ -18,7 +18,7 @@ void config_file_free(struct config_file *file)
 
 static const char *absolute_path(struct config_file *file, const char *path)
 {
-    while (strncmp(path, "./", 2) == 0 && path[2] && path[2] != '/')
+    while (has_prefix(path, "./") && path[2] && path[2] != '/')
         path += 2;
     return path[0] == '/' ? path : arena_format(&file->arena, "%s/%s", file->folder, path);
 }
@@ -45,7 +45,7 @@ static bool append_file(const char *path, struct buffer *out, struct error *err)
 
 static bool starts_reference(const char *text)
 {
-    return strncmp(text, "${env:", 6) == 0 || strncmp(text, "${file:", 7) == 0;
+    return has_prefix(text, "${env:") || has_prefix(text, "${file:");
 }
 
 /* Moves `*text` past the reference that it starts with. */

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "gateway/core/log.h"
 #include "gateway/core/spelling.h"
 
 static const struct node empty_mapping = { .kind = NODE_MAPPING };
@@ -47,6 +48,17 @@ bool section_error(const struct section *section, const char *key, struct error 
     va_end(arguments);
     *err = fresh;
     return locate(section, key, err);
+}
+
+void section_warn(const struct section *section, const char *key, const char *format, ...)
+{
+    struct error notice = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(notice.text, sizeof notice.text, format, arguments);
+    va_end(arguments);
+    locate(section, key, &notice);
+    log_warning(NULL, "%s", notice.text);
 }
 
 struct arena *section_arena(const struct section *section)

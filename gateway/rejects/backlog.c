@@ -5,8 +5,7 @@
 
 struct backlog {
     struct arena arena;
-    const char **paths;
-    size_t path_count;
+    struct text_list paths;
     const char *outcomes_path;
     json_t *outcomes; /* by key, the refusals that stand */
 };
@@ -19,21 +18,10 @@ struct listing {
     void *context;
 };
 
-static void add_path(struct backlog *backlog, const char *path)
-{
-    for (size_t i = 0; i < backlog->path_count; i++)
-        if (strcmp(backlog->paths[i], path) == 0)
-            return;
-    backlog->paths[backlog->path_count++] = arena_copy(&backlog->arena, bytes_of(path));
-}
-
 struct backlog *backlog_new(const struct job_config *job)
 {
     struct backlog *backlog = NEW(struct backlog);
-    backlog->paths = (const char **)arena_calloc(&backlog->arena, job->output_count + 1, sizeof *backlog->paths);
-    add_path(backlog, job->reject_file_path);
-    for (size_t i = 0; i < job->output_count; i++)
-        add_path(backlog, job->outputs[i].reject_file_path);
+    backlog->paths = job_reject_files(job, &backlog->arena);
     backlog->outcomes_path = arena_format(&backlog->arena, "%s/replayed.jsonl", job->state_dir);
     backlog->outcomes = allocated(json_object());
     return backlog;
@@ -107,8 +95,8 @@ bool backlog_list(const struct backlog *backlog, backlog_entry_fn *visit, void *
 {
     struct listing listing = { backlog, NULL, allocated(json_object()), visit, context };
     bool ok = true;
-    for (size_t i = 0; ok && i < backlog->path_count; i++)
-        ok = reject_file_visit_all(backlog->paths[i], list_file, &listing, err);
+    for (size_t i = 0; ok && i < backlog->paths.count; i++)
+        ok = reject_file_visit_all(backlog->paths.items[i], list_file, &listing, err);
     json_decref(listing.seen);
     return ok;
 }

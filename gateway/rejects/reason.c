@@ -28,7 +28,7 @@ static bool append_refusal(const char *text, struct buffer *out)
     for (const char *state = text; (state = strstr(state, STATE_MARK));) {
         state += strlen(STATE_MARK);
         for (size_t i = 0; i < COUNT_OF(refusals); i++) {
-            if (strncmp(state, refusals[i].state, strlen(refusals[i].state)) == 0) {
+            if (has_prefix(state, refusals[i].state)) {
                 buffer_printf(out, "%s" STATE_MARK "%.5s)", refusals[i].meaning, state);
                 return true;
             }

@@ -235,12 +235,6 @@ json_t *rejects_settle(struct rejects *rejects, bool input_ended)
     return marks;
 }
 
-static void add_file(struct reject_work *work, const char *path)
-{
-    if (file_index(work, path) == work->file_count)
-        work->files[work->file_count++].path = xstrdup(path);
-}
-
 struct rejects *rejects_new(const struct job_config *config, const char *subject, rejects_idle_fn *on_idle,
                             void *context)
 {
@@ -253,10 +247,12 @@ struct rejects *rejects_new(const struct job_config *config, const char *subject
     struct reject_work *work = rejects->work;
     work->owner = rejects;
     work->rotate_at = config->reject_file_max_size;
-    work->files = xcalloc(config->output_count + 1, sizeof *work->files);
-    add_file(work, config->reject_file_path);
-    for (size_t i = 0; i < config->output_count; i++)
-        add_file(work, config->outputs[i].reject_file_path);
+    struct arena arena = { 0 };
+    struct text_list paths = job_reject_files(config, &arena);
+    work->files = xcalloc(paths.count, sizeof *work->files);
+    for (; work->file_count < paths.count; work->file_count++)
+        work->files[work->file_count].path = xstrdup(paths.items[work->file_count]);
+    arena_free(&arena);
     return rejects;
 }
 

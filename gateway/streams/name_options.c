@@ -49,7 +49,7 @@ static void append_as_is(struct bytes value, struct buffer *out)
 
 static bool skip_word(const char **text, const char *word)
 {
-    bool is_there = strncmp(*text, word, strlen(word)) == 0;
+    bool is_there = has_prefix(*text, word);
     *text += is_there ? strlen(word) : 0;
     return is_there;
 }

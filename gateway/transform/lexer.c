@@ -53,7 +53,7 @@ static bool read_symbol(struct token *token, struct error *err)
     if (start[0] == '=' && start[1] == '=')
         return place_error(token->place, err, "equality is written with a single =");
     for (size_t i = 0; i < COUNT_OF(symbols); i++)
-        if (strncmp(start, symbols[i], strlen(symbols[i])) == 0)
+        if (has_prefix(start, symbols[i]))
             return finish(token, TOKEN_SYMBOL, start + strlen(symbols[i]));
     return place_error(token->place, err, "unexpected %c%s", *start,
                        strchr("&|!", *start) ? " (logic is written And, Or and Not)" : "");

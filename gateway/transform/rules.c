@@ -126,12 +126,8 @@ static void warn_of_idle_outputs(const struct job_config *job, const struct sect
     const char *takes_all = NULL;
     for (size_t i = 0; i < job->output_count; i++) {
         const struct output_rules *rules = &job->outputs[i].written_rules;
-        if (takes_all && rules->otherwise) {
-            struct error notice;
-            section_error(&outputs[i], "otherwise", &notice, "no row is left, because output %s has no constraint",
-                          takes_all);
-            log_warning(NULL, "%s", notice.text);
-        }
+        if (takes_all && rules->otherwise)
+            section_warn(&outputs[i], "otherwise", "no row is left, because output %s has no constraint", takes_all);
         if (!takes_all && !rules->constraint)
             takes_all = job->outputs[i].name;
     }
