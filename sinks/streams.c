@@ -5,10 +5,10 @@
 
 #include "gateway/core/loop.h"
 #include "gateway/engine/sink.h"
-#include "gateway/streams/inspection.h"
 #include "gateway/streams/link.h"
 #include "gateway/streams/outbox.h"
 #include "gateway/streams/output_options.h"
+#include "gateway/streams/probe.h"
 
 /* No event tells of an acknowledgement, so it is looked for at intervals that grow to this. */
 enum { LONGEST_ACKNOWLEDGEMENT_POLL = 100 };

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "gateway/core/loop.h"
-#include "gateway/streams/inspection.h"
 #include "gateway/streams/intake.h"
+#include "gateway/streams/probe.h"
 #include "gateway/streams/source_options.h"
 
 struct streams_source {

@@ -1,7 +1,6 @@
 /* Learns what it can about an operator, and moves no data: it reads the offer, and refuses it. */
 #pragma once
 
-#include "gateway/engine/probe.h"
 #include "gateway/streams/layout.h"
 
 /* Lasts until the callback returns. */
@@ -16,6 +15,3 @@ typedef void inspection_done_fn(void *context, const struct inspection_result *r
 /* Makes one attempt, and answers once. It dials only if there is a handshake: otherwise a TCPSink would send tuples,
  * and a TCPSource would end a window. A listener only opens its port. */
 void inspect_link(const struct link_options *options, inspection_done_fn *done, void *context);
-
-/* The same for `check --connect`, which also judges the offer. `schema` is the configured one, or NULL. */
-void probe_link(const struct link_options *options, struct schema *schema, struct probe *probe);
