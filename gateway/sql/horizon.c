@@ -39,7 +39,7 @@ void horizon_free(struct horizon *horizon)
 
 /* Each holds a lock on its virtual id from its start, before it has written anything, and on its real id for as long
  * as it is prepared. Maintenance has no user, and other pollers write nothing. */
-void horizon_ask_for_transactions(struct sql_connection *connection, const char *earlier)
+void horizon_ask_for_transactions(struct sql_connection *connection, const char *earlier, bool only_writers)
 {
     static const char query[] =
         "SELECT string_agg(id, ','), min(pid)::text, nullif(pg_is_in_recovery(), false)::text"
@@ -47,6 +47,9 @@ void horizon_ask_for_transactions(struct sql_connection *connection, const char 
         " FROM pg_locks LEFT JOIN pg_stat_activity USING (pid)"
         " WHERE locktype IN ('virtualxid', 'transactionid') AND mode = 'ExclusiveLock' AND granted AND (pid IS NULL"
         " OR datname = current_database() AND usesysid IS NOT NULL AND application_name <> '" SQL_READER_NAME "')) open"
-        " WHERE $1::text IS NULL OR ARRAY[id, virtualtransaction] && string_to_array($1::text, ',')";
-    sql_bind_texts(connection, sql_add(connection, STATEMENT_PLAIN, query), &earlier, 1);
+        " WHERE ($1::text IS NULL OR ARRAY[id, virtualtransaction] && string_to_array($1::text, ','))"
+        " AND (NOT $2::text::boolean OR virtualtransaction IN (SELECT virtualtransaction FROM pg_locks"
+        " JOIN pg_database d ON d.oid = database WHERE datname = current_database() AND mode = 'RowExclusiveLock'))";
+    const char *parameters[] = { earlier, only_writers ? "true" : "false" };
+    sql_bind_texts(connection, sql_add(connection, STATEMENT_PLAIN, query), parameters, COUNT_OF(parameters));
 }

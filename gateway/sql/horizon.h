@@ -32,5 +32,6 @@ int64_t horizon_next_time(const struct horizon *horizon, int64_t lag);
 void horizon_free(struct horizon *horizon);
 
 /* Adds PostgreSQL's list of the open transactions that are among `earlier` ones, or of all if that is NULL. The result
- * has the list, null if it is empty, the process of one of them, and a field that is null except on a standby. */
-void horizon_ask_for_transactions(struct sql_connection *connection, const char *earlier);
+ * has the list, null if it is empty, the process of one of them, and a field that is null except on a standby.
+ * With `only_writers` it leaves out those that have neither written to a table nor drawn from a sequence. */
+void horizon_ask_for_transactions(struct sql_connection *connection, const char *earlier, bool only_writers);

@@ -21,6 +21,13 @@ bool reader_is_polling(const struct sql_reader *reader)
     return reader->goal == GOAL_ALL && reader->options->poll_interval;
 }
 
+/* A single run would otherwise leave its position past a row that commits late, and the next would miss it. */
+bool reader_has_horizon(const struct sql_reader *reader)
+{
+    return reader_is_polling(reader) || (reader->goal == GOAL_ALL && reader->options->id_field.count &&
+                                         reader->connection->dialect == &sql_postgres_dialect);
+}
+
 static void disconnect(struct sql_reader *reader)
 {
     sql_close(reader->connection);
@@ -232,7 +239,7 @@ void reader_stream(struct sql_reader *reader)
         sql_run(connection, on_fetched);
         return;
     }
-    struct sql_range range = { .through = reader_is_polling(reader) ? reader->horizon.safe : reader->through,
+    struct sql_range range = { .through = reader_has_horizon(reader) ? reader->horizon.safe : reader->through,
                                .limit = reader->page_rows };
     reader_select(reader, STATEMENT_STREAM, range, on_fetched);
 }

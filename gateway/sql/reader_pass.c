@@ -35,7 +35,7 @@ static void on_transactions(void *owner, const struct sql_fault *fault)
     if (!reader_succeeded(reader, fault))
         return;
     const struct sql_result *result = sql_result(reader->connection, 0);
-    if (!reader->options->poll_lag && sql_first_text(reader->connection, result, 2)) {
+    if (reader_is_polling(reader) && !reader->options->poll_lag && sql_first_text(reader->connection, result, 2)) {
         struct error err;
         error_set(&err, "a standby cannot see its primary's open transactions, so polling could skip a row that commits"
                         " late; poll the primary, or set poll_lag to the longest that a transaction takes");
@@ -60,7 +60,7 @@ static void on_transactions(void *owner, const struct sql_fault *fault)
 
 static void ask_for_transactions(struct sql_reader *reader)
 {
-    horizon_ask_for_transactions(reader->connection, reader->transactions);
+    horizon_ask_for_transactions(reader->connection, reader->transactions, !reader_is_polling(reader));
     sql_run(reader->connection, on_transactions);
 }
 
@@ -80,9 +80,10 @@ static void on_sighted(void *owner, const struct sql_fault *fault)
         reader_end_pass(reader);
         return;
     }
+    int64_t lag = reader_is_polling(reader) ? reader->options->poll_lag : 0;
     if (result->row_count)
-        horizon_sight(&reader->horizon, sql_id_parse(buffer_bytes(&reader->plan->id)), reader->options->poll_lag);
-    reader->candidate = horizon_take_aged(&reader->horizon, reader->options->poll_lag);
+        horizon_sight(&reader->horizon, sql_id_parse(buffer_bytes(&reader->plan->id)), lag);
+    reader->candidate = horizon_take_aged(&reader->horizon, lag);
     reader->waiting_since = loop_now();
     if (!reader->candidate)
         reader_end_pass(reader);
@@ -131,9 +132,10 @@ void sql_reader_fetch(struct sql_reader *reader, json_t *id)
 /* After a restart, what was safe before still is. */
 static void choose_rows(struct sql_reader *reader, bool is_first_pass)
 {
+    bool keeps_horizon = reader->horizon.safe && (is_first_pass || !reader_is_polling(reader));
     if (reader->goal == GOAL_ONE)
         fetch_one(reader);
-    else if (reader->goal == GOAL_LATEST || (reader_is_polling(reader) && !(is_first_pass && reader->horizon.safe)))
+    else if (reader->goal == GOAL_LATEST || (reader_has_horizon(reader) && !keeps_horizon))
         reader_select(reader, STATEMENT_PLAIN, (struct sql_range){ .is_backwards = true, .limit = 1 }, on_sighted);
     else
         reader_stream(reader);
@@ -158,7 +160,7 @@ static void on_nulls_sought(void *owner, const struct sql_fault *fault)
 static void seek_nulls(struct sql_reader *reader)
 {
     if (!reader->nulls_are_excluded &&
-        (reader_is_polling(reader) || (reader->goal == GOAL_ALL && reader->last_id.size)))
+        (reader_has_horizon(reader) || (reader->goal == GOAL_ALL && reader->last_id.size)))
         reader_select(reader, STATEMENT_PLAIN, (struct sql_range){ .only_nulls = true, .limit = 1 }, on_nulls_sought);
     else
         choose_rows(reader, false);

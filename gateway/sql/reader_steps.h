@@ -5,6 +5,7 @@
 
 const char *reader_query(const struct sql_reader *reader);
 bool reader_is_polling(const struct sql_reader *reader);
+bool reader_has_horizon(const struct sql_reader *reader); /* it must be connected */
 
 void reader_fail(struct sql_reader *reader, const struct error *err);
 bool reader_succeeded(struct sql_reader *reader, const struct sql_fault *fault);

@@ -184,6 +184,22 @@ def test_postgres_does_not_skip_a_row_that_commits_late(postgres, gateway, closi
     assert wait_for_ids(gateway, 3) == [1, 100, 101]
 
 
+def test_a_single_run_on_postgres_waits_for_writers_but_not_for_readers(postgres, gateway, closing):
+    postgres.run("CREATE TABLE t (id serial)")
+    late, idle = closing(Session(postgres)), closing(Session(postgres))
+    late.run("BEGIN; SELECT nextval('t_id_seq')")
+    idle.run("BEGIN; SELECT * FROM t")
+    postgres.run("INSERT INTO t DEFAULT VALUES")
+    gateway.configure_job(postgres.options(query="SELECT * FROM t", id_field="id"), TO_FILE)
+
+    gateway.start()
+    wait_for_poller_to_wait(postgres)
+    late.run("INSERT INTO t VALUES (1); COMMIT")
+
+    assert gateway.wait() == 0
+    assert landed(gateway) == [{"id": 1}, {"id": 2}]
+
+
 def test_through_odbc_a_late_row_is_safe_for_poll_lag(mariadb, gateway, closing):
     mariadb.run("CREATE TABLE t (id int); INSERT INTO t VALUES (101)")
     late = closing(Session(mariadb))
