@@ -47,7 +47,10 @@ struct file_system_type {
 
     bool (*make_folder)(struct file_system *files, const char *path, struct error *err);
 
-    /* Only for a remote file system. Adds a local file to `path`, which has `offset` bytes or is new. */
+    /* Only for a remote file system, as are the next three. Appends all that `write` has put there. */
+    bool (*read_back)(struct file_system *files, const char *path, struct buffer *out, struct error *err);
+
+    /* Adds a local file to `path`, which has `offset` bytes or is new. */
     bool (*upload)(struct file_system *files, const char *local, const char *path, int64_t offset, struct error *err);
 
     /* As `upload`, for pieces that are not empty. They may still be on their way until `end_stream`, which checks that

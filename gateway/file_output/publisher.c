@@ -54,11 +54,11 @@ static bool choose_paths(struct publisher *publisher, const char *key, struct er
     return publisher->trace_path != NULL;
 }
 
-static bool read_copy(struct publisher *publisher, int64_t size, json_t **copy, struct error *err)
+static bool read_copy(struct publisher *publisher, json_t **copy, struct error *err)
 {
     struct file_system *files = files_of(publisher);
     struct buffer text = { 0 };
-    bool ok = files->type->read(files, publisher->trace_path, 0, (size_t)size, &text, err);
+    bool ok = files->type->read_back(files, publisher->trace_path, &text, err);
     *copy = json_loadb(buffer_bytes(&text).data, text.size, 0, NULL);
     buffer_free(&text);
     ok = ok && (json_integer_at(*copy, "version") || error_set(err, "%s is damaged", publisher->trace_path));
@@ -75,7 +75,7 @@ static bool look_for_trace(struct publisher *publisher, json_t **stray, struct e
     if (!publisher->has_trace || !is_remote(publisher))
         return true;
     json_t *copy = NULL;
-    bool ok = read_copy(publisher, status.size, &copy, err);
+    bool ok = read_copy(publisher, &copy, err);
     if (ok && json_integer_at(copy, "sequence") > json_integer_at(publisher->record, "sequence"))
         *stray = json_incref(copy);
     json_decref(copy);

@@ -186,6 +186,8 @@ static const char *view(struct spool_cursor *cursor, size_t size, int64_t limit,
     if (skipped >= 0 && (size_t)skipped + size <= cursor->window.size)
         return cursor->window.data + skipped;
     if (!holds_cursor(cursor)) {
+        if (cursor->path && cursor->reads_once)
+            posix_fadvise(cursor->fd, 0, 0, POSIX_FADV_DONTNEED);
         close_segment(cursor);
         if (!for_each_segment(cursor, open_if_at_cursor, err))
             return NULL;

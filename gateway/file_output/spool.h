@@ -34,7 +34,8 @@ static inline void spool_frame_append(const struct spool_frame *frame, struct bu
 struct spool_cursor {
     const char *folder;
     int64_t offset;
-    char *path; /* of the open segment, or NULL */
+    bool reads_once; /* so what it has read need not fill the page cache until its bundle ends */
+    char *path;      /* of the open segment, or NULL */
     int fd;
     int64_t segment_start;
     struct buffer window; /* what the reader has read ahead */

@@ -264,6 +264,7 @@ static bool read_layout(struct staging *staging, int64_t limit, struct error *er
     if (!spool_read(staging->cursor, limit, &frame, err) || !layout_decode(frame.payload, &staging->arena, layout, err))
         return false;
     staging->rows_start = staging->cursor->offset;
+    staging->cursor->reads_once = is_remote(staging->site) && !layout->merges;
     if (layout->compression != COMPRESSION_NONE)
         staging->compressor = compressor_new(layout->compression);
     if (!staging->repeats && !destination_check_columns(staging->site->destination, layout, &staging->history, err))

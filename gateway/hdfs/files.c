@@ -10,6 +10,8 @@
 #include "gateway/file_output/local.h"
 #include "gateway/hdfs/session.h"
 
+static const size_t max_record_size = 256 * MIB;
+
 struct hdfs_files {
     struct file_system base;
     struct hdfs_session *session;
@@ -245,15 +247,53 @@ static char *hidden_beside(const char *path, const char *name)
     return xformat("%.*s/.wavegate-%s", (int)(strrchr(path, '/') - path), path, name);
 }
 
+typedef bool create_fn(struct file_system *files, const char *path, struct bytes contents, struct error *err);
+
+static bool create_closed(struct file_system *files, const char *path, struct bytes contents, struct error *err)
+{
+    return send_data(files, path, 0, &(struct http_request){ .body = contents }, err);
+}
+
+/* The NameNode shows the length once every DataNode has stored the data. The file can then be read and renamed, while
+ * closing it often takes another 400 ms. */
+static bool create_readable(struct file_system *files, const char *path, struct bytes contents, struct error *err)
+{
+    struct hdfs_files *hdfs = hdfs_of(files);
+    if (!write_data(files, path, 0, &(struct http_request){ .is_streamed = true }, err))
+        return false;
+    bool is_sent = hdfs_stream(hdfs->session, contents);
+    for (int64_t pause = 10; is_sent && !hdfs_await_answer(hdfs->session, pause); pause += pause / 2)
+        if (check_length(files, path, (int64_t)contents.size, err))
+            return true;
+    hdfs->is_streaming = true;
+    return end_stream(files, path, (int64_t)contents.size, err);
+}
+
 /* Each draft has a new name, since a writer that was cut off can hold the lease on the last for an hour. */
-static bool write_whole(struct file_system *files, const char *path, struct bytes contents, struct error *err)
+static bool replace_whole(struct file_system *files, const char *path, struct bytes contents, create_fn *create,
+                          struct error *err)
 {
     char *drafts = hidden_beside(path, strrchr(path, '/') + 1);
     char *draft = xformat("%s/%" PRId64, drafts, wall_clock());
-    bool ok = send_data(files, draft, 0, &(struct http_request){ .body = contents }, err) &&
-              move_file(files, draft, path, true, err) && remove_path(files, drafts, err);
+    bool ok = create(files, draft, contents, err) && move_file(files, draft, path, true, err) &&
+              remove_path(files, drafts, err);
     free(draft);
     free(drafts);
+    return ok;
+}
+
+static bool write_record(struct file_system *files, const char *path, struct bytes contents, struct error *err)
+{
+    return replace_whole(files, path, contents, create_readable, err);
+}
+
+/* A crash of the whole cluster can leave it open, and then only the DataNodes know its length. */
+static bool read_record(struct file_system *files, const char *path, struct buffer *out, struct error *err)
+{
+    struct http_request transfer = { .max_reply_size = max_record_size };
+    bool ok = perform(files, "read", (struct hdfs_operation){ "GET", "OPEN", path, NULL, &transfer }, err);
+    struct bytes body = hdfs_of(files)->result.body;
+    buffer_append(out, body.data, ok ? body.size : 0);
     return ok;
 }
 
@@ -264,7 +304,7 @@ static bool join(struct file_system *files, const char *piece, const struct file
         return false;
     if (!target.size && !(addition->offset && addition->header.size))
         return move_file(files, piece, addition->target, true, err);
-    if (!target.size && !write_whole(files, addition->target, addition->header, err))
+    if (!target.size && !replace_whole(files, addition->target, addition->header, create_closed, err))
         return false;
     if (strchr(piece, ','))
         return error_set(err, "WebHDFS cannot append to %s, whose folder has a comma; move it away", addition->target);
@@ -296,7 +336,8 @@ static const struct file_system_type hdfs_type = {
     .status = get_status,
     .list = list_folder,
     .read = read_range,
-    .write = write_whole,
+    .write = write_record,
+    .read_back = read_record,
     .make_folder = make_folder,
     .upload = upload,
     .stream = stream,

@@ -17,7 +17,7 @@ static const int64_t name_node_patience = 20 * SECOND;
 static const size_t max_listing_size = 8 * MIB;
 
 struct hdfs_session {
-    struct http_caller *caller;
+    struct http_caller *caller, *streamer;
     struct kerberos *kerberos; /* or NULL */
     const char *user_name;     /* or NULL */
     struct name_node *nodes;
@@ -34,6 +34,7 @@ struct hdfs_session *hdfs_session_new(const struct hdfs_options *options)
     struct hdfs_session *session = NEW(struct hdfs_session);
     struct arena *settings = &session->settings;
     session->caller = http_caller_new(&options->tls, "tls.ca_file");
+    session->streamer = http_caller_new(&options->tls, "tls.ca_file");
     if (options->kerberos.keytab)
         session->kerberos = kerberos_new(options->kerberos.keytab, options->kerberos.principal);
     else
@@ -52,6 +53,7 @@ struct hdfs_session *hdfs_session_new(const struct hdfs_options *options)
 void hdfs_session_free(struct hdfs_session *session)
 {
     http_caller_free(session->caller);
+    http_caller_free(session->streamer);
     kerberos_free(session->kerberos);
     http_answer_free(&session->answer);
     json_decref(session->json);
@@ -124,6 +126,12 @@ static bool explain_failure(struct hdfs_session *session, struct error *err)
     return false;
 }
 
+static void forget_json(struct hdfs_session *session)
+{
+    json_decref(session->json);
+    session->json = NULL;
+}
+
 static bool read_answer(struct hdfs_session *session, struct error *err)
 {
     session->json = json_loadb(buffer_bytes(&session->answer.body).data, session->answer.body.size, 0, NULL);
@@ -139,15 +147,14 @@ static bool send_request(struct hdfs_session *session, const struct name_node *n
     const char *headers[] = { "X-XSRF-HEADER: true", "Content-Type: application/octet-stream", NULL, NULL };
     size_t origin_size = strlen(node->origin);
     bool ok = true;
-    json_decref(session->json);
-    session->json = NULL;
+    forget_json(session);
     if (session->kerberos && strncmp(request.url, node->origin, origin_size) == 0 && request.url[origin_size] == '/') {
         ok = kerberos_authorize(session->kerberos, node->host, &authorization, err);
         headers[2] = buffer_text(&authorization);
     }
     request.headers = headers;
     if (ok && request.is_streamed)
-        http_begin_stream(session->caller, &request);
+        http_begin_stream(session->streamer, &request);
     else if (ok)
         ok = http_call_and_wait(session->caller, &request, &session->answer, err) && read_answer(session, err);
     buffer_free(&authorization);
@@ -238,11 +245,17 @@ bool hdfs_perform(struct hdfs_session *session, const struct hdfs_operation *ope
 
 bool hdfs_stream(struct hdfs_session *session, struct bytes piece)
 {
-    return http_stream(session->caller, piece);
+    return http_stream(session->streamer, piece);
+}
+
+bool hdfs_await_answer(struct hdfs_session *session, int64_t patience)
+{
+    return http_await_answer(session->streamer, patience);
 }
 
 bool hdfs_end_stream(struct hdfs_session *session, struct error *err)
 {
-    bool ok = http_end_stream(session->caller, &session->answer, err) && read_answer(session, err);
+    forget_json(session);
+    bool ok = http_end_stream(session->streamer, &session->answer, err) && read_answer(session, err);
     return conclude_transfer(session, ok, true, err);
 }

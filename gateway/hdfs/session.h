@@ -32,8 +32,10 @@ void hdfs_session_free(struct hdfs_session *session);
 MUST_CHECK bool hdfs_perform(struct hdfs_session *session, const struct hdfs_operation *operation,
                              struct hdfs_result *result, struct error *err);
 
-/* These follow an operation whose transfer is streamed, as http_stream and http_end_stream. */
+/* These follow an operation whose transfer is streamed, as their namesakes in http/caller.h. Operations that are not
+ * streamed may come between them. */
 MUST_CHECK bool hdfs_stream(struct hdfs_session *session, struct bytes piece);
+MUST_CHECK bool hdfs_await_answer(struct hdfs_session *session, int64_t patience);
 MUST_CHECK bool hdfs_end_stream(struct hdfs_session *session, struct error *err);
 
 /* Appends a path to a URL. */

@@ -16,21 +16,25 @@ struct http_caller {
     struct errand errand;
     const struct http_request *request;
     struct bytes piece;
-    bool piece_was_taken;
+    int64_t patience;
+    bool piece_was_taken, is_answered;
 
     /* The loop's while there is a call, which goes on between errands if it is streamed. */
     struct http_call *call;
     bool thread_waits, takes_pieces;
-    struct timer *silence;
+    struct timer *silence, *impatience;
     struct http_answer answer;
     struct error err;
 };
 
-static void wake_thread(struct http_caller *caller)
+static void wake_thread(void *context)
 {
+    struct http_caller *caller = context;
     if (!caller->thread_waits)
         return;
+    timer_stop(caller->impatience);
     caller->thread_waits = false;
+    caller->is_answered = !caller->call;
     errand_finish(&caller->errand);
 }
 
@@ -53,6 +57,9 @@ static void on_reply(void *context, const struct http_reply *reply, const struct
 static void on_asked(void *context)
 {
     struct http_caller *caller = context;
+    if (caller->call)
+        http_cancel(caller->call);
+    http_answer_free(&caller->answer);
     if (caller->client_is_stale) {
         http_client_free(caller->client);
         caller->client = http_client_new(caller->tls.enabled ? &caller->tls : NULL, caller->trust_option);
@@ -98,7 +105,9 @@ static void on_stream_end(void *context)
     struct http_caller *caller = context;
     caller->thread_waits = true;
     end_body(caller);
-    if (!caller->call)
+    if (caller->call)
+        timer_start(caller->impatience, caller->patience);
+    else
         wake_thread(caller);
 }
 
@@ -107,6 +116,7 @@ struct http_caller *http_caller_new(const struct tls_options *tls, const char *t
     struct http_caller *caller = NEW(struct http_caller);
     *caller = (struct http_caller){ .trust_option = trust_option, .client_is_stale = true };
     caller->silence = timer_new(end_body, caller);
+    caller->impatience = timer_new(wake_thread, caller);
     if (tls)
         caller->tls = *tls;
     tls_options_keep(&caller->tls, &caller->settings);
@@ -117,6 +127,7 @@ void http_caller_free(struct http_caller *caller)
 {
     http_client_free(caller->client);
     timer_free(caller->silence);
+    timer_free(caller->impatience);
     http_answer_free(&caller->answer);
     arena_free(&caller->settings);
     free(caller);
@@ -180,9 +191,16 @@ bool http_stream(struct http_caller *caller, struct bytes piece)
     return caller->piece_was_taken;
 }
 
+bool http_await_answer(struct http_caller *caller, int64_t patience)
+{
+    caller->patience = patience;
+    errand_run(&caller->errand, on_stream_end, caller);
+    return caller->is_answered;
+}
+
 bool http_end_stream(struct http_caller *caller, struct http_answer *answer, struct error *err)
 {
-    errand_run(&caller->errand, on_stream_end, caller);
+    http_await_answer(caller, FOREVER);
     return take_answer(caller, answer, err);
 }
 

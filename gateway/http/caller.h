@@ -26,4 +26,8 @@ void http_begin_stream(struct http_caller *caller, const struct http_request *re
 MUST_CHECK bool http_stream(struct http_caller *caller, struct bytes piece);
 MUST_CHECK bool http_end_stream(struct http_caller *caller, struct http_answer *answer, struct error *err);
 
+/* Ends a stream's body, and returns whether http_end_stream would return at once within that time. Another request may
+ * follow instead, and gives this one up. */
+bool http_await_answer(struct http_caller *caller, int64_t patience);
+
 void http_answer_free(struct http_answer *answer);
