@@ -263,13 +263,13 @@ static void write_rows(struct sink *base, const struct rows *rows)
     struct buffer *out = kafka_outbox_begin(outbox, rows->count);
     for (; sink->waiting.count && out->size < largest_round; sink->waiting.count--) {
         const struct row *row = sink->waiting.items++;
-        struct kafka_record record = { .origin = row->origin, .offset = out->size };
+        struct kafka_record *record = kafka_outbox_draft(outbox, row);
         if (row->kind == ROW_WINDOW) {
             kafka_outbox_end_wave(outbox);
-        } else if (encode_record(sink, row, out, &record, &err)) {
-            kafka_outbox_add(outbox, &record);
+        } else if (encode_record(sink, row, out, record, &err)) {
+            kafka_outbox_add(outbox);
         } else {
-            out->size = record.offset;
+            out->size = record->offset;
             sink_reject(base, row, &err);
         }
     }

@@ -60,7 +60,7 @@ struct kafka_outbox {
     int32_t *wave; /* the partitions that are `in_wave` */
     size_t wave_count;
 
-    uint32_t run; /* of rows without a key: its number chooses the partition */
+    int32_t run_partition; /* of rows without a key */
     struct amount in_run;
 
     LIST_HEAD(, chunk) chunks;
@@ -82,7 +82,6 @@ struct kafka_outbox *kafka_outbox_new(struct kafka_client *client, const struct 
     outbox->client = client;
     outbox->limits = *limits;
     outbox->marks_waves = marks_waves;
-    outbox->run = (uint32_t)loop_now(); /* so that short runs of a job do not all fill the same partition */
     return outbox;
 }
 
@@ -142,6 +141,8 @@ void kafka_outbox_set_partitions(struct kafka_outbox *outbox, int32_t count)
 {
     if (count <= outbox->partition_count)
         return;
+    if (!outbox->partition_count) /* so that short runs of a job do not all fill the same partition */
+        outbox->run_partition = (int32_t)(loop_now() % count);
     outbox->partitions = xrealloc(outbox->partitions, (size_t)count, sizeof *outbox->partitions);
     outbox->wave = xrealloc(outbox->wave, (size_t)count, sizeof *outbox->wave);
     while (outbox->partition_count < count)
@@ -176,7 +177,7 @@ static bool is_worthwhile(struct amount amount)
 
 static void end_run(struct kafka_outbox *outbox)
 {
-    outbox->run++;
+    outbox->run_partition = (outbox->run_partition + 1) % outbox->partition_count;
     outbox->in_run = (struct amount){ 0 };
 }
 
@@ -188,13 +189,21 @@ static int32_t choose_partition(struct kafka_outbox *outbox, const struct kafka_
     if (is_worthwhile(outbox->in_run))
         end_run(outbox);
     count_in(&outbox->in_run, record);
-    return (int32_t)(outbox->run % (uint32_t)outbox->partition_count);
+    return outbox->run_partition;
 }
 
-void kafka_outbox_add(struct kafka_outbox *outbox, const struct kafka_record *record)
+struct kafka_record *kafka_outbox_draft(struct kafka_outbox *outbox, const struct row *row)
 {
-    int32_t number = choose_partition(outbox, record);
-    outbox->drafts[outbox->draft_count++] = (struct draft){ *record, number };
+    struct draft *draft = &outbox->drafts[outbox->draft_count];
+    *draft = (struct draft){ { row->origin, outbox->encoded.size } };
+    return &draft->record;
+}
+
+void kafka_outbox_add(struct kafka_outbox *outbox)
+{
+    struct draft *draft = &outbox->drafts[outbox->draft_count++];
+    const struct kafka_record *record = &draft->record;
+    int32_t number = draft->partition = choose_partition(outbox, record);
     outbox->partitions[number].in_round.records++;
     outbox->partitions[number].in_round.bytes += kafka_record_size(record);
 }
@@ -268,16 +277,17 @@ void kafka_outbox_finish(struct kafka_outbox *outbox)
         buffer_free(&outbox->encoded);
 }
 
-static rd_kafka_message_t message_of(struct entry *entry)
+/* Field by field: copying a struct that has only just been filled stalls the processor. */
+static void fill_message(rd_kafka_message_t *message, const struct entry *entry)
 {
     const struct kafka_record *record = &entry->record;
     char *key = entry->chunk->bytes + record->offset;
     __builtin_prefetch(key); /* which the library is about to read */
-    return (rd_kafka_message_t){ .key = record->keyed ? key : NULL,
-                                 .key_len = record->key_size,
-                                 .payload = record->is_tombstone ? NULL : key + record->key_size,
-                                 .len = record->value_size,
-                                 ._private = entry->chunk };
+    message->key = record->keyed ? key : NULL;
+    message->key_len = record->key_size;
+    message->payload = record->is_tombstone ? NULL : key + record->key_size;
+    message->len = record->value_size;
+    message->_private = entry->chunk;
 }
 
 static rd_kafka_resp_err_t hand_over(struct kafka_outbox *outbox, int32_t partition)
@@ -298,7 +308,8 @@ static rd_kafka_resp_err_t send_alone(struct kafka_outbox *outbox, int32_t parti
     rd_kafka_resp_err_t code = hand_over(outbox, partition);
     if (code)
         return code;
-    rd_kafka_message_t message = message_of(entry);
+    rd_kafka_message_t message;
+    fill_message(&message, entry);
     const char *record_end = entry->chunk->bytes + entry->record.offset + kafka_record_size(&entry->record);
     rd_kafka_headers_t *headers = rd_kafka_headers_new(entry->ends_wave);
     int64_t time =
@@ -319,7 +330,7 @@ static rd_kafka_resp_err_t send_entry(struct kafka_outbox *outbox, int32_t parti
 {
     if (entry->ends_wave || entry->record.extras_size)
         return send_alone(outbox, partition, entry);
-    outbox->staged[outbox->staged_count++] = message_of(entry);
+    fill_message(&outbox->staged[outbox->staged_count++], entry);
     return outbox->staged_count == COUNT_OF(outbox->staged) ? hand_over(outbox, partition) : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 

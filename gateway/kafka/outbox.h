@@ -21,7 +21,8 @@ void kafka_outbox_set_partitions(struct kafka_outbox *outbox, int32_t count);
 
 /* Begins a round of at most `count` records, and returns the buffer to encode them into. */
 struct buffer *kafka_outbox_begin(struct kafka_outbox *outbox, size_t count);
-void kafka_outbox_add(struct kafka_outbox *outbox, const struct kafka_record *record);
+struct kafka_record *kafka_outbox_draft(struct kafka_outbox *outbox, const struct row *row);
+void kafka_outbox_add(struct kafka_outbox *outbox); /* the last draft, once it is filled in */
 void kafka_outbox_end_wave(struct kafka_outbox *outbox);
 void kafka_outbox_finish(struct kafka_outbox *outbox);
 

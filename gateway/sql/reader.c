@@ -282,17 +282,18 @@ void sql_reader_start(struct sql_reader *reader, enum reader_goal goal, const js
 static bool read_row(struct sql_reader *reader, struct batch *batch, struct error *err)
 {
     struct buffer *id = &reader->plan->id;
-    struct bytes row = row_queue_pop(&reader->queue);
-    if (!result_plan_read(reader->plan, row, batch, err))
+    if (!result_plan_read(reader->plan, row_queue_next(&reader->queue), batch, err))
         return false;
+    size_t size = reader->plan->row_size;
+    row_queue_pop(&reader->queue, size);
     if (UNLIKELY(id->size && bytes_equal(buffer_bytes(id), buffer_bytes(&reader->last_id)))) {
         batch->count--;
         return refuse_repeated_id(id, err);
     }
     reader->last_id.size = 0;
     buffer_append(&reader->last_id, id->data, id->size);
-    if (UNLIKELY(row.size > (size_t)reader->source->job->source.max_tuple_size)) {
-        error_set(err, "the row has %zu bytes, which is past max_tuple_size", row.size);
+    if (UNLIKELY(size > (size_t)reader->source->job->source.max_tuple_size)) {
+        error_set(err, "the row has %zu bytes, which is past max_tuple_size", size);
         result_plan_spoil(reader->plan, batch, err);
     }
     return true;

@@ -71,7 +71,7 @@ static void on_sighted(void *owner, const struct sql_fault *fault)
         return;
     struct sql_result *result = sql_result(reader->connection, 0);
     struct error err;
-    if (result->row_count && !result_plan_identify(reader->plan, buffer_bytes(&result->rows), &err)) {
+    if (result->row_count && !result_plan_identify(reader->plan, result->rows.data, &err)) {
         reader_fail(reader, &err);
         return;
     }
@@ -148,8 +148,7 @@ static void on_nulls_sought(void *owner, const struct sql_fault *fault)
     if (!reader_succeeded(reader, fault))
         return;
     const struct sql_result *result = sql_result(reader->connection, 0);
-    reader->nulls_are_excluded =
-        !result->row_count || result_plan_identify(reader->plan, buffer_bytes(&result->rows), &err);
+    reader->nulls_are_excluded = !result->row_count || result_plan_identify(reader->plan, result->rows.data, &err);
     if (reader->nulls_are_excluded)
         choose_rows(reader, true);
     else

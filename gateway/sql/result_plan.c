@@ -169,13 +169,14 @@ static bool put_as_json(struct result_plan *plan, size_t index, struct buffer *o
            value_to_json(type_plain(TYPE_RSTRING), &value, out, err);
 }
 
-bool result_plan_identify(struct result_plan *plan, struct bytes row, struct error *err)
+bool result_plan_identify(struct result_plan *plan, const char *row, struct error *err)
 {
-    const char *at = row.data;
+    const char *at = row;
     if ((size_t)sql_next_count(&at) != plan->column_count)
         return error_transient(err, "the query's columns changed while it was read");
     for (size_t i = 0; i < plan->column_count; i++)
         plan->fields[i] = sql_next_field(&at);
+    plan->row_size = (size_t)(at - row);
     plan->id.size = 0;
     for (size_t i = 0; i < plan->id_count; i++) {
         if (plan->id_count > 1)
@@ -249,11 +250,13 @@ static bool read_values(struct result_plan *plan, struct arena *arena, struct va
     return nested != NULL;
 }
 
-bool result_plan_read(struct result_plan *plan, struct bytes row, struct batch *batch, struct error *err)
+bool result_plan_read(struct result_plan *plan, const char *row, struct batch *batch, struct error *err)
 {
-    row.data = memcpy(arena_alloc(&batch->arena, row.size), row.data, row.size);
     if (!result_plan_identify(plan, row, err))
         return false;
+    const char *copy = memcpy(arena_alloc(&batch->arena, plan->row_size), row, plan->row_size);
+    for (struct bytes *field = plan->fields; field < plan->fields + plan->column_count; field++)
+        field->data = field->data ? copy + (field->data - row) : NULL;
     XXH128_hash_t hash = XXH3_128bits(plan->id.data, plan->id.size);
     struct value *values = arena_alloc(&batch->arena, (plan->flat->tuple->count + 1) * sizeof *values);
     struct row *added = batch_next_row(batch);

@@ -18,7 +18,8 @@ struct result_plan {
     struct result_value *values;    /* for each column of `flat` */
     bool is_flat;
     struct bytes *fields; /* of the row last read */
-    struct buffer id;     /* its id, as JSON */
+    size_t row_size;
+    struct buffer id; /* its id, as JSON */
     struct buffer text;
     struct arena arena;
 };
@@ -46,11 +47,11 @@ MUST_CHECK struct result_plan *result_plan_new(const struct sql_query_options *o
 /* Accepts NULL. */
 void result_plan_free(struct result_plan *plan);
 
-/* Sets `fields` and `id`. Fails if the row has no id that can serve as a position. */
-MUST_CHECK bool result_plan_identify(struct result_plan *plan, struct bytes row, struct error *err);
+/* Sets `fields`, `row_size` and `id`. Fails if the row has no id that can serve as a position. */
+MUST_CHECK bool result_plan_identify(struct result_plan *plan, const char *row, struct error *err);
 
 /* Adds the row to the batch, as a ROW_BAD if a value does not fit. It leaves `content` unset. Fails as above. */
-MUST_CHECK bool result_plan_read(struct result_plan *plan, struct bytes row, struct batch *batch, struct error *err);
+MUST_CHECK bool result_plan_read(struct result_plan *plan, const char *row, struct batch *batch, struct error *err);
 
 /* Turns the row last read into a ROW_BAD. */
 void result_plan_spoil(struct result_plan *plan, struct batch *batch, const struct error *reason);

@@ -31,14 +31,20 @@ static void drop_head(struct row_queue *queue)
     free(head);
 }
 
-struct bytes row_queue_pop(struct row_queue *queue)
+const char *row_queue_next(struct row_queue *queue)
 {
     if (queue->head->next && queue->head->unread == queue->head->rows.data + queue->head->rows.size)
         drop_head(queue);
-    struct bytes row = sql_next_row(&queue->head->unread);
+    for (size_t ahead = 512; ahead < 768; ahead += 64) /* it has left the cache while it waited */
+        __builtin_prefetch(queue->head->unread + ahead);
+    return queue->head->unread;
+}
+
+void row_queue_pop(struct row_queue *queue, size_t size)
+{
+    queue->head->unread += size;
     queue->row_count--;
-    queue->size -= row.size;
-    return row;
+    queue->size -= size;
 }
 
 void row_queue_clear(struct row_queue *queue)

@@ -14,8 +14,9 @@ struct row_queue {
 /* Takes the result's rows away from it. */
 void row_queue_push(struct row_queue *queue, struct sql_result *result);
 
-/* The queue must not be empty. The row is valid until the next call. */
-struct bytes row_queue_pop(struct row_queue *queue);
+/* The queue must not be empty. Only reading a row shows its size. */
+const char *row_queue_next(struct row_queue *queue);
+void row_queue_pop(struct row_queue *queue, size_t size);
 
 void row_queue_clear(struct row_queue *queue);
 void row_queue_free(struct row_queue *queue);

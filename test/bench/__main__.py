@@ -17,9 +17,11 @@ from types import ModuleType
 
 from bench import comparisons
 from bench.chart import chart
+from bench.comparisons import streams_to_kafka
+from bench.endpoints import new_topic
 from bench.measure import Measurement
 from bench.results import Result, detail_tables
-from bench.shapes import Shape
+from bench.shapes import TRADES, Shape
 from bench.targets import NEEDED, targets_table
 from bench.workload import Workload
 from services.kafka import Broker
@@ -33,6 +35,15 @@ def all_comparisons() -> Iterator[tuple[str, ModuleType, Shape]]:
             yield f"{found.name.replace('_', '-')}/{shape.name}", module, shape
 
 
+def warm_up(kafka: Kafka) -> None:
+    """A new broker takes twice as long until its code is compiled, which is after some millions of rows."""
+    with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
+        workload = Workload(TRADES, TRADES.rows, Path(folder))
+        for program in [streams_to_kafka.kcat, streams_to_kafka.wavegate] * 4:
+            with new_topic(kafka) as topic:
+                program(workload, topic)
+
+
 @contextlib.contextmanager
 def running_kafka() -> Iterator[Kafka]:
     if address := os.environ.get("WAVEGATE_TEST_KAFKA"):
@@ -43,6 +54,7 @@ def running_kafka() -> Iterator[Kafka]:
         broker = Broker(Path(home))
         try:
             broker.start()
+            warm_up(Kafka(broker.address))
             yield Kafka(broker.address)
         finally:
             broker.kill()
@@ -53,12 +65,12 @@ def median_of(series: list[Measurement]) -> Measurement:
 
 
 def compare(module: ModuleType, shape: Shape, kafka: Kafka, arguments: argparse.Namespace) -> Result:
-    """The programs take turns, so that they share the machine's noise."""
-    runs = 1 if shape.steady else arguments.runs
+    """The programs take turns, so that they share the machine's noise. The first turn only warms up."""
+    runs = 1 if shape.steady else 1 + arguments.runs
     with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
         workload = Workload(shape, min(shape.rows, arguments.rows), Path(folder))
         with module.contenders(workload, kafka) as programs:
-            rounds = [{name: run_once() for name, run_once in programs.items()} for _ in range(runs)]
+            rounds = [{name: run_once() for name, run_once in programs.items()} for _ in range(runs)][-arguments.runs :]
     return Result(workload.count, {name: median_of([found[name] for found in rounds]) for name in programs})
 
 

@@ -49,7 +49,7 @@ def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
             found["kcat -C"] = partial(kcat, workload, topic)
         if shape is shapes.TRADES:
             worker = servers.enter_context(kafka_connect.running(workload, kafka))
-            found["Kafka Connect"] = kafka_connect.warmed_up(partial(worker.kafka_to_bin, workload, topic))
+            found["Kafka Connect"] = partial(worker.kafka_to_bin, workload, topic)
         if shape is RSYSLOG:
             found["rsyslog"] = partial(rsyslog.kafka_to_csv, workload, topic)
         if shape is shapes.BENTHOS:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from services.hdfs import Hdfs
 from support.kafka import Kafka
 from support.places import HdfsPlace
 
-SHAPES = [shapes.TRADES]
+# HDFS often takes 400 ms to close a file, which is as long as curl needs for the smaller one.
+SHAPES = [shapes.TRADES, replace(shapes.TRADES, name="2GB", rows=10_000_000)]
 NAME = "rows.jsonl"
 
 

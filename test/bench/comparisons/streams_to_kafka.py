@@ -71,7 +71,7 @@ def contenders(workload: Workload, kafka: Kafka) -> Iterator[Contenders]:
             found["rsyslog"] = into_new_topic(rsyslog.csv_to_kafka)
         if shape is shapes.TRADES:
             worker = servers.enter_context(kafka_connect.running(workload, kafka))
-            found["Kafka Connect"] = kafka_connect.warmed_up(into_new_topic(worker.bin_to_kafka))
+            found["Kafka Connect"] = into_new_topic(worker.bin_to_kafka)
         if shape is shapes.BENTHOS:
             found["Benthos"] = into_new_topic(benthos.csv_to_kafka)
         yield found

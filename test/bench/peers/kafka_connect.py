@@ -89,12 +89,6 @@ class Worker:
             return bytes(reply.read())
 
 
-def warmed_up(run_once: Callable[[], Cost]) -> Callable[[], Cost]:
-    """Gives the JVM's compiler one run that does not count."""
-    run_once()
-    return run_once
-
-
 @contextlib.contextmanager
 def running(workload: Workload, kafka: Kafka) -> Iterator[Worker]:
     worker = Worker(workload.folder / "connect")
