@@ -36,7 +36,7 @@ def spawn(home: Path, name: str, *command: object, **options: Any) -> None:
     with (home / f"{name}.log").open("ab") as log:
         words = [str(word) for word in command]
         child = subprocess.Popen(words, cwd=home, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
-    (home / f"{name}.pid").write_text(str(child.pid))
+    (home / f"{name}.pid").write_text(f"{child.pid} {_birth(child.pid)}")
 
 
 def wait_until_ready(home: Path, is_ready: Callable[[], bool]) -> None:
@@ -59,12 +59,15 @@ def kill(home: Path, how: signal.Signals = signal.SIGKILL) -> None:
         time.sleep(0.05)
 
 
+def _birth(pid: int) -> str | None:
+    """When a live process began, which tells it from a later one with the same id."""
+    with contextlib.suppress(OSError):
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        threads, began = fields[16], fields[18]
+        return None if state == "Z" and threads == "1" else began
+    return None
+
+
 def _running(home: Path) -> list[int]:
-    """A recorded id counts only while that process works inside `home`, since ids are used again."""
-    alive = []
-    for file in home.glob("*.pid"):
-        pid = int(file.read_text())
-        with contextlib.suppress(OSError):
-            if Path(f"/proc/{pid}/cwd").readlink().is_relative_to(home.resolve()):
-                alive.append(pid)
-    return alive
+    recorded = (file.read_text().split() for file in home.glob("*.pid"))
+    return [int(pid) for pid, birth in recorded if _birth(int(pid)) == birth]

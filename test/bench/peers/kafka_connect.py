@@ -67,7 +67,7 @@ class Worker:
 
     def _run(self, move: Callable[[socket.socket, Path], None], file: Path, settings: dict[str, Any]) -> Cost:
         """Times a new connector from when it connects."""
-        pid, path = int((self.home / "worker.pid").read_text()), f"/connectors/{uuid.uuid4().hex}"
+        pid, path = int((self.home / "worker.pid").read_text().split()[0]), f"/connectors/{uuid.uuid4().hex}"
         costs: list[Cost] = []
 
         def timed(peer: socket.socket, file: Path) -> None:
