@@ -78,6 +78,7 @@ def test_large_files_are_uploaded_while_they_grow_and_appear_whole(
     [
         (Harm.CUT_UPLOAD, "CREATE", DATA),
         (Harm.CUT_UPLOAD, "CREATE", RECORD),
+        (Harm.SHORTEN_UPLOAD, "CREATE", RECORD),
         (Harm.SHORTEN_UPLOAD, "CREATE", DATA),
         (Harm.DROP_REPLY, "CREATE", DATA),
         (Harm.DROP_REPLY, "RENAME", DATA),
@@ -112,6 +113,17 @@ def test_a_delegation_token_stays_out_of_the_log(load, hdfs, new_hdfs_proxy, har
 
     assert logged in load.gateway.log
     assert TOKEN not in load.gateway.log
+
+
+def test_a_record_that_is_slow_to_close_holds_nothing_up(load, hdfs, new_hdfs_proxy):
+    proxy = new_hdfs_proxy()
+    fault = proxy.harm(Harm.STALL_AFTER, "CREATE", RECORD)
+
+    assert load.run(named(1, 2), hdfs.options("out.csv", url=proxy.address, format="csv")) == 0
+
+    assert fault.struck
+    assert "trying again" not in load.gateway.log
+    assert hdfs.files() == {"out.csv": csv_of(named(1, 2))}
 
 
 def test_overwrite_removes_nothing_before_the_new_files_are_staged(load, hdfs, new_hdfs_proxy):
