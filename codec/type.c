@@ -205,3 +205,10 @@ int type_find_field(const struct type *tuple, const char *name)
             return (int)i;
     return -1;
 }
+
+bool schema_find_column(const struct schema *schema, const char *option, const char *name, int *column,
+                        struct error *err)
+{
+    *column = name ? type_find_field(schema->tuple, name) : -1;
+    return !name || *column >= 0 || error_set(err, "%s: there is no column %s in %s", option, name, schema->text);
+}

@@ -190,3 +190,7 @@ bool schema_equal(const struct schema *a, const struct schema *b);
 /* Both accept NULL. */
 struct schema *schema_retain(struct schema *schema);
 void schema_release(struct schema *schema);
+
+/* The column that an option names, or -1 if `name` is NULL. */
+MUST_CHECK bool schema_find_column(const struct schema *schema, const char *option, const char *name, int *column,
+                                   struct error *err);

@@ -46,10 +46,14 @@ static bool check(const struct output_config *output, const struct job_config *j
                          file_output_target(output->options));
 }
 
-static const char *promise(const void *options)
+static struct sink_traits traits(const void *untyped)
 {
-    return file_output_is_live(options) ? "exactly once, each commit visible as it is made"
-                                        : "exactly once, each file visible when it is whole";
+    const struct file_output_options *options = untyped;
+    return (struct sink_traits){
+        .promise = file_output_is_live(options) ? "exactly once, each commit visible as it is made"
+                                                : "exactly once, each file visible when it is whole",
+        .overwrites = options->overwrite,
+    };
 }
 
 static void probe(const struct output_config *output, struct probe *answer)
@@ -68,9 +72,8 @@ const struct sink_type file_sink_type = {
     .options = option_specs,
     .options_size = sizeof(struct file_output_options),
     .check = check,
-    .promise = promise,
+    .traits = traits,
     .own_files = file_sink_own_files,
-    .overwrites = file_output_overwrites,
     .check_stranded_rows = check_for_stranded_rows, /* for hadoop too, which keeps the same spools */
     .probe = probe,
     .create = create,

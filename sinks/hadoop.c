@@ -111,9 +111,10 @@ static bool review(const void *settings, struct schema *schema, struct buffer *l
     return possible;
 }
 
-static const char *promise(const void *options)
+static struct sink_traits traits(const void *untyped)
 {
-    return "exactly once, each file visible when it is whole";
+    const struct file_output_options *options = untyped;
+    return (struct sink_traits){ "exactly once, each file visible when it is whole", .overwrites = options->overwrite };
 }
 
 static void probe(const struct output_config *output, struct probe *answer)
@@ -140,9 +141,8 @@ const struct sink_type hadoop_sink_type = {
     .options_size = sizeof(struct hadoop_options),
     .check = check,
     .target = target,
-    .promise = promise,
+    .traits = traits,
     .review = review,
-    .overwrites = file_output_overwrites,
     .probe = probe,
     .create = create,
     FILE_SINK_STEPS,

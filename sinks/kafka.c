@@ -119,16 +119,16 @@ static const char *target(const void *options)
     return ((const struct kafka_sink_options *)options)->topic;
 }
 
-static const char *promise(const void *options)
+static struct sink_traits traits(const void *untyped)
 {
-    if (((const struct kafka_sink_options *)options)->delivery == EXACTLY_ONCE)
-        return "exactly once, each wave visible at once";
-    return "at least once: a failure can repeat rows, and a wave can be seen in part";
-}
-
-static bool can_be_fenced(const void *options)
-{
-    return ((const struct kafka_sink_options *)options)->delivery == EXACTLY_ONCE;
+    const struct kafka_sink_options *options = untyped;
+    bool is_exact = options->delivery == EXACTLY_ONCE;
+    return (struct sink_traits){
+        .promise = is_exact ? "exactly once, each wave visible at once"
+                            : "at least once: a failure can repeat rows, and a wave can be seen in part",
+        .can_delete = options->layout.key != NULL,
+        .can_be_fenced = is_exact,
+    };
 }
 
 static bool review(const void *options, struct schema *schema, struct buffer *losses, struct error *err)
@@ -140,11 +140,6 @@ static bool review(const void *options, struct schema *schema, struct buffer *lo
         kafka_layout_list_losses(&plan.layout, losses);
     free_plan(&plan);
     return possible;
-}
-
-static bool can_delete(const void *options)
-{
-    return ((const struct kafka_sink_options *)options)->layout.key != NULL;
 }
 
 static void drop_producer(struct kafka_sink *sink)
@@ -314,10 +309,8 @@ const struct sink_type kafka_sink_type = {
     .options_size = sizeof(struct kafka_sink_options),
     .check = check,
     .target = target,
-    .promise = promise,
-    .can_be_fenced = can_be_fenced,
+    .traits = traits,
     .review = review,
-    .can_delete = can_delete,
     .probe = probe,
     .size = sizeof(struct kafka_sink),
     .create = create,

@@ -63,9 +63,14 @@ static const char *target(const void *options)
     return ((const struct sql_table_options *)options)->target;
 }
 
-static const char *promise(const void *options)
+static struct sink_traits traits(const void *untyped)
 {
-    return "exactly once, each wave visible at once";
+    const struct sql_table_options *options = untyped;
+    return (struct sink_traits){
+        .promise = "exactly once, each wave visible at once",
+        .can_delete = options->key.count > 0,
+        .can_be_fenced = true,
+    };
 }
 
 static bool review(const void *untyped, struct schema *schema, struct buffer *losses, struct error *err)
@@ -87,16 +92,6 @@ static bool review(const void *untyped, struct schema *schema, struct buffer *lo
     }
     schema_release(shape);
     return is_possible;
-}
-
-static bool can_delete(const void *options)
-{
-    return ((const struct sql_table_options *)options)->key.count > 0;
-}
-
-static bool can_be_fenced(const void *options)
-{
-    return true;
 }
 
 static void ask_for_table(struct sql_connection *connection, const void *options)
@@ -129,10 +124,8 @@ const struct sink_type sql_sink_type = {
     .options_size = sizeof(struct sql_table_options),
     .check = check,
     .target = target,
-    .promise = promise,
+    .traits = traits,
     .review = review,
-    .can_delete = can_delete,
-    .can_be_fenced = can_be_fenced,
     .probe = probe_table,
     .size = sizeof(struct sql_writer),
     .create = sql_writer_create,

@@ -368,15 +368,14 @@ static const char *target(const void *untyped)
     return options->link.endpoint;
 }
 
-static const char *promise(const void *untyped)
+static struct sink_traits traits(const void *options)
 {
-    return "each wave until the peer's TCP acknowledges it; a break can double rows, or lose those that Streams had "
-           "buffered";
-}
-
-static bool keeps_first_schema(const void *options)
-{
-    return streams_output_uses_row_schema(options);
+    return (struct sink_traits){
+        .promise = "each wave until the peer's TCP acknowledges it; a break can double rows, or lose those that "
+                   "Streams had buffered",
+        .keeps_first_schema = streams_output_uses_row_schema(options),
+        .is_forgetful = true,
+    };
 }
 
 static void report(struct sink *sink, json_t *counters)
@@ -400,11 +399,9 @@ const struct sink_type streams_sink_type = {
     .options_size = sizeof(struct streams_output_options),
     .check = streams_output_check,
     .target = target,
-    .promise = promise,
+    .traits = traits,
     .review = streams_output_review,
-    .keeps_first_schema = keeps_first_schema,
     .probe = probe_output,
-    .forgetful = true,
     .size = sizeof(struct streams_sink),
     .create = create,
     .destroy = destroy,

@@ -18,7 +18,7 @@ static void print_output(const struct output_config *output)
 {
     const struct sink_type *type = output->type;
     printf("  output %s, to %s %s\n", output->name, type->name, type->target(output->options));
-    printf("    promise: %s\n", type->promise(output->options));
+    printf("    promise: %s\n", output->traits.promise);
     if (!output->losses) {
         puts("    losses: not known until the source gives its schema; a run logs them");
         return;

@@ -115,7 +115,7 @@ static uint64_t digest_of_sink(const struct job_config *job, const struct output
 {
     struct digest digest = { .skips_live = true };
     add_sink(&digest, output);
-    if (output->type->keeps_first_schema && output->type->keeps_first_schema(output->options)) {
+    if (output->traits.keeps_first_schema) {
         add_bytes(&digest, &job->source.digest, sizeof job->source.digest);
         add_table(&digest, source_rule_options, &job->source.written_rules);
         add_table(&digest, job_rule_options, &job->written_rules);

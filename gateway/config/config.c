@@ -125,7 +125,7 @@ static bool check_job_can_share(const struct section *section, const struct job_
 
 static bool check_output_can_share(const struct section *section, const struct output_config *output, struct error *err)
 {
-    if (!output->type->can_be_fenced || !output->type->can_be_fenced(output->options))
+    if (!output->traits.can_be_fenced)
         return section_error(section, NULL, err,
                              "%s cannot be fenced, so the job cannot be shared: an instance that has lost its "
                              "partitions could still write there. Kafka with delivery: exactly_once and SQL can be",
@@ -138,7 +138,7 @@ static bool check_deletes(const struct output_config *output, const struct sourc
 {
     if (!source->traits.gives_deletes)
         return true;
-    return (output->type->can_delete && output->type->can_delete(output->options)) ||
+    return output->traits.can_delete ||
            section_error(section, NULL, err,
                          "%s cannot delete, as the source's tombstones: delete asks; only a sql or kafka output with a "
                          "key can",
@@ -161,8 +161,10 @@ static bool read_output(const struct section *outputs, size_t index, struct job_
     output->reject_file_path = job->reject_file_path;
     section->bindings[1] = (struct binding){ output->type->options, output->options };
     section->bindings[2] = (struct binding){ any_output_options, output };
-    return section_read(section, err) && (!output->type->check || output->type->check(output, job, section, err)) &&
-           check_deletes(output, &job->source, section, err) &&
+    if (!section_read(section, err) || (output->type->check && !output->type->check(output, job, section, err)))
+        return false;
+    output->traits = output->type->traits(output->options);
+    return check_deletes(output, &job->source, section, err) &&
            (!job->source.traits.is_shared || check_output_can_share(section, output, err));
 }
 

@@ -41,9 +41,28 @@ struct source_config {
     uint64_t digest; /* a reload keeps the source while this is the same */
 };
 
+/* What an output is like under its options. */
+struct sink_traits {
+    const char *promise; /* of delivery, as a phrase such as "exactly once, each wave visible at once" */
+    bool can_delete;     /* it takes a ROW_DELETE */
+    bool overwrites;     /* it replaces the target's data when sink_is_at_beginning */
+
+    /* The first rows settle the target's schema, so a reload of the rules needs a new sink. */
+    bool keeps_first_schema;
+
+    /* `open` keeps every earlier writer of its key from committing, on whatever host it is, and writers of different
+     * keys can work side by side. A shared job needs that. */
+    bool can_be_fenced;
+
+    /* The target cannot store a checkpoint, and shows rows as it gets them. The engine then notes each commit in the
+     * state folder before the next. */
+    bool is_forgetful;
+};
+
 struct output_config {
     const char *name;
     const struct sink_type *type;
+    struct sink_traits traits;
     void *options;
     const char *reject_file_path;           /* the job's, unless the output has its own */
     int64_t abort_after_rows, abort_window; /* 0 is off */

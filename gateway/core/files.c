@@ -42,6 +42,12 @@ char *parent_folder(const char *path)
     return parent;
 }
 
+bool path_is_within(const char *path, const char *folder)
+{
+    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, size) == 0 && (path[size] == '/' || !path[size]);
+}
+
 char *resolve_path(const char *path)
 {
     char *resolved = realpath(path, NULL);

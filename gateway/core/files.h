@@ -12,6 +12,9 @@ MUST_CHECK bool make_folders(const char *path, mode_t mode, struct error *err);
 /* The folder that holds `path`. The caller frees it. */
 char *parent_folder(const char *path);
 
+/* Whether `path` is the folder or lies below it, by its text alone. */
+bool path_is_within(const char *path, const char *folder);
+
 /* An absolute path without symbolic links, "." and "..", as far as it exists. The caller frees it. */
 char *resolve_path(const char *path);
 

@@ -42,7 +42,7 @@ void commit_open(struct job *job, const char *only)
 static bool any_output_is_forgetful(const struct job *job)
 {
     FOR_EACH_OUTPUT (output, job)
-        if (output->config->type->forgetful)
+        if (output->config->traits.is_forgetful)
             return true;
     return false;
 }

@@ -222,7 +222,7 @@ void sink_done(struct sink *sink)
     if (output->state == OUTPUT_COMMITTING) {
         output->has_uncommitted = false;
         output_move_to(output, &output->job->target);
-        if (output->config->type->forgetful)
+        if (output->config->traits.is_forgetful)
             record_output(output);
         retry_succeeded(&output->retry, output->subject);
     }

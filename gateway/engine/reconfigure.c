@@ -47,7 +47,7 @@ void abandon_what_is_dead(struct job *job)
 {
     int64_t last_progress_at = MAX(job->reconfigured_at, job->history.last_row_at);
     FOR_EACH_OUTPUT (output, job) {
-        bool would_resend = output->config->type->forgetful && is_unchanged(output);
+        bool would_resend = output->config->traits.is_forgetful && is_unchanged(output);
         int64_t deadline = output->busy_since + (would_resend ? patience_before_resending : patience);
         if (output_is_busy(output) && job_is_due(job, deadline))
             output_shut(output);

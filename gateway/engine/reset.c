@@ -69,7 +69,7 @@ static void print_overwrites(const struct job *job)
                              : "will not overwrite, since the source no longer has the rows that were written there";
     for (size_t i = 0; i < job->config->output_count; i++) {
         const struct output_config *output = &job->config->outputs[i];
-        if (output->type->overwrites && output->type->overwrites(output->options))
+        if (output->traits.overwrites)
             printf("Output %s %s.\n", output->name, effect);
     }
 }

@@ -41,8 +41,8 @@ struct sink_type {
     /* What is written to: a topic, table or path. An output whose target changes is a new output. */
     const char *(*target)(const void *options);
 
-    /* The delivery promise under these options, as a phrase such as "exactly once, each wave visible at once". */
-    const char *(*promise)(const void *options);
+    /* Follows `check`. */
+    struct sink_traits (*traits)(const void *options);
 
     /* Optional. Fails if rows of this schema can never be written; else appends a line for each loss that lies in the
      * target's nature. Called by `wavegate check` if the schema is known, and before the first write of each schema. */
@@ -55,24 +55,8 @@ struct sink_type {
      * Every kind is asked, at a job's first start. */
     bool (*check_stranded_rows)(const struct job_config *job, struct error *err);
 
-    /* Optional. Whether it takes a ROW_DELETE under these options. */
-    bool (*can_delete)(const void *options);
-
-    /* Optional. Whether it replaces the target's data when sink_is_at_beginning. */
-    bool (*overwrites)(const void *options);
-
     /* Optional. Tries the endpoint, as probe.h describes. */
     void (*probe)(const struct output_config *output, struct probe *probe);
-
-    /* Optional. Whether the first rows settle the target's schema, so that a reload of the rules needs a new sink. */
-    bool (*keeps_first_schema)(const void *options);
-
-    /* Optional. Whether `open` keeps every earlier writer of its key from committing, on whatever host it is, and
-     * writers of different keys can work side by side. A shared job needs that. */
-    bool (*can_be_fenced)(const void *options);
-
-    /* The target cannot store a checkpoint. The engine then notes each commit in the state folder before the next. */
-    bool forgetful;
 
     /* The sink arrives zeroed but for its first member. `create` does no I/O. `destroy` may come in mid-step, and
      * gives up what is not committed. The engine then frees the struct and hears nothing more; cleaning up that takes

@@ -62,11 +62,6 @@ const char *file_output_target(const void *options)
     return own->merge_file_path ? own->merge_file_path : own->path;
 }
 
-bool file_output_overwrites(const void *options)
-{
-    return ((const struct file_output_options *)options)->overwrite;
-}
-
 bool file_output_names_files(const struct file_output_options *options)
 {
     return options->feeds_table || options->partition_by.count || text_ends_with(file_output_target(options), "/") ||

@@ -41,9 +41,6 @@ MUST_CHECK bool file_output_options_check(struct file_output_options *options, c
 /* Where the finished files go. It serves as a sink_type's `target`. */
 const char *file_output_target(const void *options);
 
-/* As the member of a sink_type. */
-bool file_output_overwrites(const void *options);
-
 /* Whether the options alone say that the target is a folder. */
 bool file_output_names_files(const struct file_output_options *options);
 

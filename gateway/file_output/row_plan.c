@@ -30,20 +30,13 @@ static const struct schema *placed_schema(const struct row_plan *plan)
     return plan->fit ? plan->fit->reconciler->to : plan->schema;
 }
 
-static bool find_column(const struct schema *schema, const char *option, const char *name, int *column,
-                        struct error *err)
-{
-    *column = type_find_field(schema->tuple, name);
-    return *column >= 0 || error_set(err, "%s: there is no column %s in %s", option, name, schema->text);
-}
-
 static bool plan_levels(struct row_plan *plan, const struct text_list *names, struct error *err)
 {
     plan->levels = arena_calloc(&plan->arena, names->count + 1, sizeof *plan->levels);
     for (; plan->level_count < names->count; plan->level_count++) {
         const char *name = names->items[plan->level_count];
         int column;
-        if (!find_column(placed_schema(plan), "partition_by", name, &column, err))
+        if (!schema_find_column(placed_schema(plan), "partition_by", name, &column, err))
             return false;
         const struct type *type = placed_schema(plan)->tuple->fields[column].type;
         if (type_is_composite(type) || type_is_complex(type))
@@ -192,7 +185,8 @@ bool row_plan_make(struct row_plan *plan, const struct file_output_options *opti
     };
     if (!schema)
         return true;
-    if (options->partition_key && !find_column(schema, "partition_key", options->partition_key, &plan->key_column, err))
+    if (options->partition_key &&
+        !schema_find_column(schema, "partition_key", options->partition_key, &plan->key_column, err))
         return false;
     if (loader)
         return plan_for_table(plan, options, loader, err);

@@ -18,8 +18,6 @@ static const size_t worthwhile_run = 256 * KIB;
 /* An upload costs up to half a second, however small it is. */
 static const int64_t worthwhile_upload = 8 * MIB;
 
-static const char *const action_names[] = { "create", "replace", "append" };
-
 struct staged_file {
     struct file_plan plan;
     bool exists;
@@ -46,43 +44,9 @@ struct staging {
     struct arena arena;
 };
 
-struct history history_of(const json_t *record)
-{
-    return (struct history){ json_text_at(record, "shape"), json_object_get(record, "sizes") };
-}
-
-const char *recorded_file(const json_t *record, size_t index, struct file_plan *plan)
-{
-    const json_t *file = json_array_get(json_object_get(record, "files"), index);
-    *plan = (struct file_plan){ .offset = json_integer_at(file, "offset") };
-    plan->ends_line = json_is_true(json_object_get(file, "ends_line"));
-    for (size_t i = 0; i < COUNT_OF(action_names); i++)
-        if (strcmp(action_names[i], json_text_at(file, "action")) == 0)
-            plan->action = i;
-    return json_text_at(file, "name");
-}
-
-static char *path_in(const char *folder, const json_t *record, size_t index)
-{
-    return xformat("%s/%" PRId64 "-%zu", folder, json_integer_at(record, "attempt"), index);
-}
-
 static bool is_remote(const struct staging_site *site)
 {
     return file_system_is_remote(site->destination->files);
-}
-
-char *scratch_path(const struct staging_site *site, const json_t *record, size_t index)
-{
-    return path_in(site->scratch_folder, record, index);
-}
-
-char *staged_path(const struct staging_site *site, const json_t *record, size_t index)
-{
-    struct file_plan plan;
-    recorded_file(record, index, &plan);
-    bool is_copied = plan.action == ACTION_APPEND && !is_remote(site);
-    return path_in(is_copied ? site->scratch_folder : site->hidden_folder, record, index);
 }
 
 /* Where the file is written on this machine. */
@@ -187,15 +151,8 @@ static bool plan_and_record(struct staging *staging, const struct gathered_file 
     int64_t number = json_integer_at(staging->previous, "number") + 1;
     char *name = name_file(staging, file, number);
     bool ok = destination_plan_file(destination, &staging->layout, &staging->history, name, plan, err);
-    json_t *entry =
-        allocated(json_pack("{s:o, s:s}", "name", json_of_text(name), "action", action_names[plan->action]));
-    if (staging->layout.table && file->folder.size)
-        json_object_set_new(entry, "partition", json_stringn(file->folder.data, file->folder.size - 1));
-    if (plan->offset)
-        json_object_set_new(entry, "offset", json_integer(plan->offset));
-    if (plan->ends_line)
-        json_object_set_new(entry, "ends_line", json_true());
-    json_array_append_new(json_object_get(staging->record, "files"), entry);
+    bool is_partition = staging->layout.table && file->folder.size;
+    record_file(staging->record, name, plan, bytes_first(file->folder, is_partition ? file->folder.size - 1 : 0));
     json_object_set_new(staging->record, "number", json_integer(number));
     free(name);
     return ok;

@@ -2,15 +2,8 @@
  * compresses, and uploads. Every call blocks. */
 #pragma once
 
-#include "gateway/file_output/destination.h"
+#include "gateway/file_output/publication.h"
 #include "gateway/file_output/spool.h"
-
-/* All of it outlives the staging. */
-struct staging_site {
-    const struct destination *destination;
-    const char *hidden_folder;  /* inside the destination */
-    const char *scratch_folder; /* in the state folder */
-};
 
 /* Reads the layout at the cursor, which the staging then moves on. `previous` is the record of the last publication. */
 MUST_CHECK struct staging *staging_begin(const struct staging_site *site, const json_t *previous,
@@ -31,12 +24,3 @@ MUST_CHECK bool staging_repeat(const struct staging_site *site, const json_t *re
 /* Stages a record's files again from the one at `first` on, as staging_finish did. The cursor is moved likewise. */
 MUST_CHECK bool staging_restore(const struct staging_site *site, const json_t *record, size_t first,
                                 struct spool_cursor *cursor, struct error *err);
-
-/* Where one of a record's files is staged, and where it is made on this machine if not there. The caller frees it. */
-char *staged_path(const struct staging_site *site, const json_t *record, size_t index);
-char *scratch_path(const struct staging_site *site, const json_t *record, size_t index);
-
-/* What a record says of one of its files. */
-const char *recorded_file(const json_t *record, size_t index, struct file_plan *plan);
-
-struct history history_of(const json_t *record);

@@ -48,7 +48,7 @@ static bool visit_spool(void *context, const char *name, struct file_status stat
 {
     struct search *search = context;
     const struct job_config *job = search->job;
-    if (status.kind != FILE_FOLDER || strncmp(name, STATE_FOLDER_PREFIX, strlen(STATE_FOLDER_PREFIX)) != 0)
+    if (status.kind != FILE_FOLDER || !has_prefix(name, STATE_FOLDER_PREFIX))
         return true;
     const char *folder = arena_format(&search->arena, "%s/%s", job->state_dir, name);
     for (const struct output_config *output = job->outputs; output < job->outputs + job->output_count; output++)

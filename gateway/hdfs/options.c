@@ -78,7 +78,7 @@ static bool check_urls(struct hdfs_options *options, const struct section *secti
                 section, "url", err,
                 "expected a NameNode's web address with no user or query, such as http://namenode:9870 "
                 "or https://namenode:9871; hdfs:// and its port 8020 are another protocol");
-        if (options->tls.enabled && strncmp(node->origin, "https:", strlen("https:")) != 0)
+        if (options->tls.enabled && !has_prefix(node->origin, "https:"))
             return section_error(section, "tls", err, "is set, but %s is not an https address", node->origin);
     }
     return options->urls.count || section_error(section, "url", err, "cannot be empty");

@@ -224,7 +224,7 @@ static bool transfer(struct hdfs_session *session, const struct hdfs_operation *
     if (session->answer.status != HTTP_REDIRECT || !location) /* HttpFS serves a read itself */
         return strcmp(operation->method, "GET") == 0 ||
                error_transient(err, "%s did not say where the data is to go", node->origin);
-    if (strncmp(node->origin, "https:", strlen("https:")) == 0 && strncmp(location, "https:", strlen("https:")) != 0)
+    if (has_prefix(node->origin, "https:") && !has_prefix(location, "https:"))
         return error_set(err, "%s sends the data to an address without TLS", node->origin);
     char *url = xstrdup(location);
     struct http_request request = *operation->transfer;

@@ -33,11 +33,6 @@ static char *trimmed(const char *cell, struct arena *arena)
     return arena_copy(arena, (struct bytes){ cell, size });
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Hive shows a value as Java source would. Returns a new string. */
 static json_t *without_java_escapes(const char *text)
 {
@@ -47,7 +42,7 @@ static json_t *without_java_escapes(const char *text)
     for (char byte; (byte = *text++); buffer_append_byte(&value, byte)) {
         if (byte != '\\' || !*text)
             continue;
-        if (starts_with(text, "u00") && strnlen(text, 5) == 5 &&
+        if (has_prefix(text, "u00") && strnlen(text, 5) == 5 &&
             hex_parse((struct bytes){ text + 3, 2 }, &byte, &ignored)) {
             byte = byte > 0 ? byte : '\x80';
             text += 5;
@@ -79,7 +74,7 @@ static bool read_property_list(const char *list, json_t *properties, struct aren
         return !*list;
     for (const char *at = list + 1; at < end;) {
         const char *value = at + key_size(at), *next = value;
-        while (next < end && !(starts_with(next, ", ") && key_size(next + 2)))
+        while (next < end && !(has_prefix(next, ", ") && key_size(next + 2)))
             next++;
         if (value > at)
             json_object_set_new(properties, arena_copy(arena, (struct bytes){ at, (size_t)(value - at - 1) }),
@@ -141,11 +136,11 @@ static bool read_rows(const struct hive_result *description, struct reading *rea
     for (; i < description->count && part != PART_DETAILS; i++) {
         const char *name = trimmed(description->rows[i].cells[0], &reading->arena);
         const char *type = trimmed(description->rows[i].cells[1], &reading->arena);
-        if (starts_with(name, "# Partition Information"))
+        if (has_prefix(name, "# Partition Information"))
             part = PART_PARTITIONS;
-        else if (starts_with(name, "# Detailed"))
+        else if (has_prefix(name, "# Detailed"))
             part = PART_DETAILS;
-        else if (*name && !starts_with(name, "# ") && !read_column(name, type, part, definition, &reading->arena, err))
+        else if (*name && !has_prefix(name, "# ") && !read_column(name, type, part, definition, &reading->arena, err))
             return false;
     }
     drop_repeated_columns(definition);
@@ -226,8 +221,8 @@ bool hive_table_read(const struct hive_result *description, struct hive_table *t
     json_t *settings = json_object_get(table->definition, "settings");
     json_object_set_new(settings, "field.delim", json_string(json_text_at(reading.properties, "serialization.format")));
     copy_settings(reading.properties, settings);
-    bool is_external = starts_with(json_text_at(reading.details, "type"), "EXTERNAL") ||
-                       starts_with(json_text_at(reading.details, "table type"), "EXTERNAL");
+    bool is_external = has_prefix(json_text_at(reading.details, "type"), "EXTERNAL") ||
+                       has_prefix(json_text_at(reading.details, "table type"), "EXTERNAL");
     table->keeps_files =
         is_external && strcasecmp(json_text_at(reading.properties, "external.table.purge"), "true") != 0;
     end_reading(&reading);
@@ -264,8 +259,8 @@ char *hive_described_location(const struct hive_result *description)
     bool is_in_details = false;
     for (size_t i = 0; i < description->count; i++) {
         const char *label = description->rows[i].cells[0];
-        is_in_details |= starts_with(label, "# Detailed");
-        if (is_in_details && starts_with(label, "Location"))
+        is_in_details |= has_prefix(label, "# Detailed");
+        if (is_in_details && has_prefix(label, "Location"))
             return path_of(description->rows[i].cells[1]);
     }
     return xstrdup("");

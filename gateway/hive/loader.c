@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "gateway/core/files.h"
 #include "gateway/core/log.h"
 #include "gateway/hive/catalog.h"
 
@@ -102,11 +103,6 @@ static bool is_partitioned(const struct hive_table *table)
     return json_array_size(json_object_get(table->definition, "partitions")) > 0;
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    return strncmp(path, folder, strlen(folder)) == 0 && (!path[strlen(folder)] || path[strlen(folder)] == '/');
-}
-
 static bool check_location(const struct hive_loader *loader, const char *folder, struct error *err)
 {
     const struct hive_table *table = &loader->catalog.table;
@@ -114,7 +110,7 @@ static bool check_location(const struct hive_loader *loader, const char *folder,
         return hive_location_is(table->location, folder) ||
                error_set(err, "it lies at %s, and hive.externally_managed needs it at path, which is %s",
                          table->location, folder);
-    if (hive_location_is(table->location, folder) || (*table->location && is_within(folder, table->location)))
+    if (hive_location_is(table->location, folder) || (*table->location && path_is_within(folder, table->location)))
         return error_set(err,
                          "it lies at %s, where files cannot be staged; set hive.externally_managed or another path",
                          table->location);

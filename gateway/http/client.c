@@ -166,10 +166,11 @@ static void finish(void *context)
     struct http_call *call = context;
     LIST_REMOVE(call, siblings);
     if (call->result == CURLE_OK) {
-        struct http_reply reply = { .body = { buffer_text(&call->reply), call->reply.size }, .call = call };
+        struct http_reply reply = { .body = { buffer_text(&call->reply), call->reply.size } };
         curl_easy_getinfo(call->transfer, CURLINFO_RESPONSE_CODE, &reply.status);
-        const char *header = http_reply_header(&reply, "Location");
-        char *location = header ? xstrdup(header) : NULL;
+        struct curl_header *header = NULL;
+        bool has_location = curl_easy_header(call->transfer, "Location", 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+        char *location = has_location ? xstrdup(header->value) : NULL;
         reply.location = location;
         call->done(call->context, &reply, NULL);
         free(location);
@@ -277,13 +278,6 @@ void http_cancel(struct http_call *call)
     LIST_REMOVE(call, siblings);
     multi_remove(call->client->multi, call->transfer);
     call_free(call);
-}
-
-const char *http_reply_header(const struct http_reply *reply, const char *name)
-{
-    struct curl_header *header = NULL;
-    return curl_easy_header(reply->call->transfer, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value
-                                                                                                    : NULL;
 }
 
 void http_escape(struct bytes text, struct buffer *url)

@@ -36,7 +36,6 @@ struct http_reply {
     long status;
     struct bytes body;    /* with a NUL behind it */
     const char *location; /* that header, or NULL */
-    struct http_call *call;
 };
 
 /* Any status is a reply. Otherwise `reply` is NULL and `err` says why: transient, unless trying again cannot help, as
@@ -60,9 +59,6 @@ void http_give(struct http_call *call, struct bytes piece, void (*taken)(void *c
 
 /* Ends a call whose callback has not run, without running it. Accepts NULL. */
 void http_cancel(struct http_call *call);
-
-/* The first header of that name, or NULL. It lasts until the next such call. */
-const char *http_reply_header(const struct http_reply *reply, const char *name);
 
 /* Appends text as one component of a path, or one value of a query. */
 void http_escape(struct bytes text, struct buffer *url);

@@ -18,16 +18,9 @@ const struct option_spec kafka_layout_option_specs[] = {
     { 0 },
 };
 
-static bool find_column(const struct schema *schema, const char *option, const char *name, int *column,
-                        struct error *err)
-{
-    *column = name ? type_find_field(schema->tuple, name) : -1;
-    return !name || *column >= 0 || error_set(err, "%s: there is no column %s in %s", option, name, schema->text);
-}
-
 static bool plan_timestamp(struct kafka_layout *layout, const struct schema *schema, struct error *err)
 {
-    if (!find_column(schema, "timestamp", layout->options->timestamp, &layout->timestamp, err))
+    if (!schema_find_column(schema, "timestamp", layout->options->timestamp, &layout->timestamp, err))
         return false;
     enum type_kind kind = layout->timestamp < 0 ? TYPE_TIMESTAMP : layout->fields[layout->timestamp].type->kind;
     return kind == TYPE_TIMESTAMP || kind == TYPE_INT64 ||
@@ -45,10 +38,10 @@ bool kafka_layout_plan(struct kafka_layout *layout, const struct kafka_layout_op
         const struct pair *header = &options->headers.items[i];
         if (strcmp(header->name, KAFKA_WAVE_HEADER) == 0)
             return error_set(err, "headers: %s is the gateway's own", KAFKA_WAVE_HEADER);
-        if (!find_column(schema, "headers", header->value, &layout->headers[i], err))
+        if (!schema_find_column(schema, "headers", header->value, &layout->headers[i], err))
             return false;
     }
-    return find_column(schema, "key", options->key, &layout->key, err) && plan_timestamp(layout, schema, err);
+    return schema_find_column(schema, "key", options->key, &layout->key, err) && plan_timestamp(layout, schema, err);
 }
 
 void kafka_layout_free(struct kafka_layout *layout)

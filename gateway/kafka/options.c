@@ -53,7 +53,7 @@ static bool is_property(const char *name, const char *property)
     static const char prefix[] = "topic.";
     if (strcmp(name, property) == 0)
         return true;
-    return strncmp(name, prefix, strlen(prefix)) == 0 && strcmp(name + strlen(prefix), property) == 0;
+    return has_prefix(name, prefix) && strcmp(name + strlen(prefix), property) == 0;
 }
 
 static const char *reason_to_refuse(const char *name)

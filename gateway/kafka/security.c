@@ -116,7 +116,7 @@ bool kafka_security_check(struct kafka_security *security, const struct section 
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+    while (*prefixes && !has_prefix(text, *prefixes))
         prefixes++;
     return *prefixes != NULL;
 }

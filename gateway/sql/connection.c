@@ -240,7 +240,7 @@ enum sql_blame sql_blame_of_state(const char *sqlstate)
         { "IM", BLAME_SETUP }, /* ODBC's driver manager */
     };
     for (size_t i = 0; i < COUNT_OF(states); i++)
-        if (strncmp(sqlstate, states[i].prefix, strlen(states[i].prefix)) == 0)
+        if (has_prefix(sqlstate, states[i].prefix))
             return states[i].blame;
     return BLAME_OUTAGE;
 }

@@ -73,12 +73,6 @@ static bool read_path(struct content_load *load, const char *path)
     return is_read;
 }
 
-static bool is_inside(const char *path, const char *folder)
-{
-    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, size) == 0 && (path[size] == '/' || !path[size]);
-}
-
 /* A folder that is missing, as an unmounted share is, is no row's fault. */
 static bool read_original(struct content_load *load)
 {
@@ -92,7 +86,7 @@ static bool read_original(struct content_load *load)
     char *path =
         realpath(*load->name == '/' ? load->name : arena_format(&load->batch.arena, "%s/%s", folder, load->name), NULL);
     bool is_read = !path ? refuse_by_errno(load)
-                   : is_inside(path, folder)
+                   : path_is_within(path, folder)
                        ? read_path(load, path)
                        : error_set(&load->err, "%s leaves input_directory", excerpt_of(bytes_of(load->name)).text);
     free(path);

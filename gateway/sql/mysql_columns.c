@@ -68,7 +68,7 @@ static const struct mysql_quirk quirks[] = {
 void mysql_refine_column(struct sql_column *column, const char *declared)
 {
     for (const struct mysql_quirk *quirk = quirks; quirk < quirks + COUNT_OF(quirks); quirk++) {
-        if (strncmp(declared, quirk->prefix, strlen(quirk->prefix)) == 0) {
+        if (has_prefix(declared, quirk->prefix)) {
             column->quirk = quirk;
             column->declared = declared;
         }

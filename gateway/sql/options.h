@@ -21,6 +21,3 @@ MUST_CHECK bool sql_options_check(struct sql_options *options, const struct sect
 
 /* Fills in the rest from `url`. A relative path starts at `folder`. No error quotes the URL. */
 MUST_CHECK bool sql_url_parse(struct sql_options *options, const char *folder, struct arena *arena, struct error *err);
-
-/* Appends ";key={value}" to an ODBC connection string, unless the value is NULL. */
-void odbc_add_setting(struct buffer *settings, const char *key, const char *value);

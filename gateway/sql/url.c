@@ -148,7 +148,8 @@ static bool use_sqlite(struct sql_options *options, const char *path, const char
     return true;
 }
 
-void odbc_add_setting(struct buffer *settings, const char *key, const char *value)
+/* Appends ";key={value}" to an ODBC connection string, unless the value is NULL. */
+static void odbc_add_setting(struct buffer *settings, const char *key, const char *value)
 {
     if (!value)
         return;
