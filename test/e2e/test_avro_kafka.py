@@ -225,7 +225,7 @@ def test_an_outage_pauses_and_rejects_nothing(gateway, registry, topic, side):
     registry.outage = refusal(50001, "Error in the backend data store")
     gateway.start()
     wait_until(lambda: len(registry.asked) >= 2, "a second attempt")
-    assert "backend data store" in json.dumps(gateway.status())
+    wait_until(lambda: "backend data store" in json.dumps(gateway.status()), "the cause in the status")
     registry.outage = None
     assert gateway.wait() == 0
     rows = rows_in(gateway.folder / "out") if side == "source" else deserialized(registry, topic, 3000)

@@ -1,6 +1,5 @@
 """Headless Chromium, driven over its DevTools pipe."""
 
-import base64
 import contextlib
 import itertools
 import json
