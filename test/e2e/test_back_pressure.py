@@ -1,5 +1,6 @@
 """A slow output pauses its source, and neither a backlog nor a wave has to fit in memory."""
 
+import contextlib
 import gzip
 import json
 import struct
@@ -45,6 +46,14 @@ def expect_level_memory(gateway, limit=64 * MIB):
     assert SANITIZED or 0 < gateway.peak_memory() <= limit
 
 
+def journal_size(gateway):
+    size = 0
+    for file in gateway.state.glob("*/journal/*"):
+        with contextlib.suppress(FileNotFoundError):  # It has just been trimmed.
+            size += file.stat().st_size
+    return size
+
+
 def wait_until_level(measure):
     """Returns a measure once it is above zero and has stayed the same for a second."""
 
@@ -58,7 +67,7 @@ def wait_until_level(measure):
 
 def test_a_full_journal_pauses_the_sender_until_the_output_is_back(gateway, kafka, proxy, tcp_sink):
     application, topic = tcp_sink(SCHEMA), kafka.topic()
-    source = application.options(journal_max_size="8MiB")
+    source = application.options(journal_max_size="8MiB", data_receive_timeout=0)
     gateway.configure_job(source, {"out": topic.options(brokers=proxy.address)})
     proxy.stall()
     gateway.start()
@@ -66,11 +75,11 @@ def test_a_full_journal_pauses_the_sender_until_the_output_is_back(gateway, kafk
     sender = threading.Thread(target=send_mebibytes, args=(application, 100), daemon=True)
     sender.start()
 
-    def journal_size():
-        size = sum(file.stat().st_size for file in gateway.state.glob("*/journal/*"))
+    def size_when_full():
+        size = journal_size(gateway)
         return size if size >= 8 * MIB else 0
 
-    assert wait_until_level(journal_size) < 9 * MIB
+    assert wait_until_level(size_when_full) < 9 * MIB
     assert sender.is_alive()
     proxy.resume()
 
@@ -121,7 +130,7 @@ def test_a_compressed_stream_that_expands_without_end_leaves_the_service_well(ga
 
     wait_until_level(gateway.peak_memory)
     assert gateway.status()["jobs"]
-    assert sum(file.stat().st_size for file in gateway.state.glob("*/journal/*")) < 40 * MIB
+    assert journal_size(gateway) < 40 * MIB
     expect_level_memory(gateway)
 
 
@@ -170,5 +179,6 @@ def test_a_topic_that_compresses_a_hundredfold_is_read_in_level_memory(gateway, 
 
     assert gateway.run() == 0
     assert f"{count} read" in gateway.log
-    assert sorted(row["id"] for row in target.wait_for_rows(count // 1000)) == list(range(0, count, 1000))
+    expected = list(range(0, count, 1000))
+    assert sorted(row["id"] for row in target.wait_for_rows(len(expected))) == expected
     expect_level_memory(gateway, 96 * MIB)  # The peak varies from run to run, and can pass 64 MiB.

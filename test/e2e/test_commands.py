@@ -160,6 +160,15 @@ def test_restarts_back_off_until_the_job_commits(gateway, relay):
     restarts = len(re.findall(RESTART, gateway.log))
     sender.close()
     assert gateway.wait_for_log(RESTART, restarts + 1)[1] == "0.05"
+    sender.listen()
+    sender.connect()  # A stop that meets a failing attempt would exit with 1.
+    assert gateway.stop() == 0
+
+
+def test_a_stop_during_the_wait_for_a_restart_is_clean(gateway, relay):
+    gateway.configure({"jobs": {JOB: relay(listening=False, restart_after="1h")[2]}})
+    gateway.start("--service")
+    gateway.wait_for_log(RESTART)
     assert gateway.stop() == 0
 
 

@@ -308,10 +308,10 @@ def test_small_waves_share_a_file_and_a_quiet_job_publishes_on_time(gateway, tcp
     for row in numbered(1, 20):
         application.send([row, WINDOW])
         time.sleep(0.025)
-    seconds = time.monotonic() - began
 
     assert place.wait_for_rows(20) == numbered(1, 20)
-    assert len(place.names()) <= 2 + seconds
+    seconds = time.monotonic() - began
+    assert len(place.names()) <= 1 + seconds
 
 
 def test_rows_wait_through_a_kill_and_are_published_at_a_stop(gateway, kafka, place):

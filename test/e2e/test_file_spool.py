@@ -1,5 +1,6 @@
 """Rows that are committed and wait to be published: none is lost in silence, and they do not pile up."""
 
+import itertools
 import json
 import re
 import resource
@@ -129,11 +130,16 @@ def test_a_quiet_job_waits_for_a_silent_cluster(gateway, tcp_sink, hdfs, new_hdf
     application.send(numbered(1, 1))
     wait_until(lambda: stall.struck, "the stall")
 
-    for number in range(2, 12):
-        application.send(numbered(number, number))
-        time.sleep(0.15)
+    numbers = itertools.count(2)
 
-    assert gateway.status()["jobs"][0]["outputs"][0]["pending"] > 0
+    def is_held_back():
+        application.send([{"id": next(numbers)}])
+        report = gateway.status()["jobs"][0]["outputs"][0]
+        return report["pending"] > 0 and report.get("busy_seconds", 0) >= 1
+
+    wait_until(
+        is_held_back, "a commit that waits for the cluster", timeout=15
+    )  # The stalled request is given up later.
 
 
 def test_rows_that_were_staged_in_a_folder_that_is_removed_are_staged_again(gateway, tcp_sink, place):

@@ -121,7 +121,7 @@ def test_a_record_that_is_slow_to_close_holds_nothing_up(load, hdfs, new_hdfs_pr
 
     assert load.run(named(1, 2), hdfs.options("out.csv", url=proxy.address, format="csv")) == 0
 
-    assert fault.struck
+    wait_until(lambda: fault.struck, "HDFS to close the record")
     assert "trying again" not in load.gateway.log
     assert hdfs.files() == {"out.csv": csv_of(named(1, 2))}
 
@@ -218,6 +218,7 @@ def test_a_new_authority_is_trusted_without_a_restart(gateway, tcp_sink, hdfs, n
     gateway.start()
     application.send(numbered(1, 1))
     hdfs.wait_for_rows(1)
+    wait_until(lambda: proxy.operations[-1][0] == "DELETE", "the publication's last request")
 
     shutil.copy(certificates.authority("other-authority"), trusted)
     proxy.tls = certificates.server_context("stranger")

@@ -13,7 +13,7 @@ def test_strings_of_every_length_come_back_exactly_beside_another_job(gateway, k
     routes = [(rows, tcp_sink(SCHEMA), kafka.topic(), tcp_source(SCHEMA)) for rows in (edges, markers)]
     jobs = {}
     for number, (_, sender, topic, receiver) in enumerate(routes):
-        jobs[f"there{number}"] = {"source": sender.options(), "outputs": {"out": topic.options()}}
+        jobs[f"there{number}"] = {"source": sender.options(data_receive_timeout=0), "outputs": {"out": topic.options()}}
         jobs[f"back{number}"] = {"source": topic.options(schema=SCHEMA), "outputs": {"out": receiver.options()}}
     gateway.configure({"jobs": jobs})
     gateway.start()

@@ -30,6 +30,7 @@ class Backlog:
         for group in range(groups):
             application.send(numbered(group * size + 1, (group + 1) * size))
             application.wait_until_read()
+        wait_until((gateway.state / JOB / "job.json").exists, "the output's first position")
         assert gateway.stop() == 0
         application.disconnect()
 
@@ -179,6 +180,7 @@ def link(gateway, disk, tcp_sink, tcp_source):
     sender.send([{"id": 1}, WINDOW])
     ledger = gateway.state / JOB / "job.json"
     wait_until(lambda: ledger.exists() and json.loads(ledger.read_text()).get("released"), "the first commit")
+    wait_until(lambda: disk.has_synced_name(ledger), "the commit's last sync")
     gateway.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 1)
     return sender, receiver
 
@@ -216,10 +218,9 @@ def test_a_journal_that_has_filled_the_disk_during_an_outage_empties_itself(gate
 
 def test_rows_whose_sync_failed_are_written_again_and_outlast_a_power_cut(gateway, disk, link):
     sender, receiver = link
-    while "cannot sync the journal" not in gateway.log:  # The ledger's last sync may come first.
-        disk.arm(Harm.FAIL_SYNC)
-        sender.send([{"id": 2}])
-        sent = wait_until(lambda: disk.has_struck() and gateway.status(), "a sync")["jobs"][0]["outputs"][0]["pending"]
+    disk.arm(Harm.FAIL_SYNC)
+    sender.send([{"id": 2}])
+    gateway.wait_for_log("cannot sync the journal")
     gateway.wait_for_log("the journal can be synced again")
     gateway.kill()
     sender.disconnect()
@@ -228,19 +229,17 @@ def test_rows_whose_sync_failed_are_written_again_and_outlast_a_power_cut(gatewa
     gateway.start()
     sender.finish()
     assert gateway.wait() == 0
-    assert receiver.wait_for_rows(1 + sent) == [{"id": 1}, *[{"id": 2}] * sent]
+    assert receiver.wait_for_rows(2) == numbered(1, 2)
     assert gateway.rejects() == []
 
 
 def test_streams_gets_no_row_that_a_power_cut_could_take_from_other_outputs(gateway, disk, link):
     sender, receiver = link
-    rows = 1
-    while "cannot sync the journal" not in gateway.log:  # The ledger's last sync may come first.
-        disk.arm(Harm.FAIL_SYNC)
-        sender.send([{"id": 2}, WINDOW])
-        rows += 1
-        receiver.wait_for_rows(rows)
+    disk.arm(Harm.FAIL_SYNC)
+    sender.send([{"id": 2}, WINDOW])
+    receiver.wait_for_rows(2)
 
+    assert "cannot sync the journal" in gateway.log
     assert "the journal can be synced again" in gateway.log
 
 

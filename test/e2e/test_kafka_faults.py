@@ -84,14 +84,19 @@ def test_an_outage_beyond_the_message_timeout_is_logged_and_rejects_nothing(gate
 
 def test_a_transaction_that_outlives_its_timeout_gets_a_longer_one(gateway, proxy, running):
     source, target = running(properties=BRIEF_TRANSACTIONS)
-    stall = proxy.stall_before(Request.END_TXN)
-    source.produce(numbered(1, 100))
-    stall.wait()
-    target.produce([{"id": "stranger"}])
-    target.wait_for_messages(2)  # It shows once the broker has given the transaction up.
-    proxy.resume()
-    gateway.wait_for_log(r"outlived its timeout of 1000 ms, so the next asks for 4000 ms")
-    assert target.wait_for_rows(102) == [{"id": 0}, {"id": "stranger"}, *numbered(1, 100)]
+    expected = numbered(0, 0)
+    for first in range(1, 500, 100):  # A broker that is slow to take the rows is an outage, which changes no timeout.
+        stall = proxy.stall_before(Request.END_TXN)
+        source.produce(numbered(first, first + 99))
+        stall.wait()
+        target.produce([{"id": "stranger"}])
+        target.wait_for_messages(len(expected) + 1)  # It shows once the broker has given the transaction up.
+        proxy.resume()
+        expected += [{"id": "stranger"}, *numbered(first, first + 99)]
+        assert target.wait_for_rows(len(expected)) == expected
+        if "outlived" in gateway.log:
+            break
+    assert "outlived its timeout of 1000 ms, so the next asks for 4000 ms" in gateway.log
 
 
 def test_a_timeout_over_the_brokers_limit_fails_the_job_by_name(gateway, kafka):

@@ -9,7 +9,6 @@ from services.ports import HOST
 from services.processes import run
 from support.feeds import NUMBERED, numbered
 from support.kafka_admin import add_partitions, group_offset
-from support.waiting import wait_until
 
 NOTED = "tuple<int64 id, rstring note>"
 
@@ -171,7 +170,7 @@ def test_a_partition_added_to_a_later_topic_is_read(gateway, kafka):
     second.produce(numbered(1, 1))
     target.wait_for_rows(1)
     add_partitions(second, 2)
-    wait_until(lambda: b"partition 1, leader 1" in run(*second.kcat("-L")), "the new partition")
+    second.wait_for_partitions(2)
     second.produce(numbered(2, 2), partition=1)
     assert target.wait_for_rows(2) == numbered(1, 2)
 

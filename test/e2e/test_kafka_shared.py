@@ -58,10 +58,15 @@ def test_instances_divide_the_partitions_and_each_reports_its_own(new_gateway, k
     assert ids(target, 20) == list(range(1, 21))
     wait_until(lambda: [group_offset(added, source.name, number) for number in (0, 1)] == [5, 5], "the group's offsets")
 
+    def wait_for_report(instance):
+        """The member that is last to learn of the new partition starts one more rebalance."""
+        instance.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 10)
+        instance.wait_for_status(lambda job: {share["name"] for share in job["shares"]} == shares_of(instance) != set())
+        caught_up = re.compile(r"share test-\w+-\d: running; lag 0")
+        wait_until(lambda: caught_up.search(instance.command("status", instance.config).stdout), "a share with no lag")
+
     for instance in instances:
-        job = instance.wait_for_status(lambda job: job["outputs"][0]["delivered"] == 10)
-        assert {share["name"] for share in job["shares"]} == shares_of(instance)
-        assert re.search(r"share test-\w+-\d: running; lag 0", instance.command("status", instance.config).stdout)
+        wait_for_report(instance)
     for instance in instances:
         assert instance.stop() == 0
         assert "output out: 10 read = 10 delivered + 0 filtered + 0 rejected + 0 pending" in instance.log

@@ -6,13 +6,14 @@ import json
 
 import pytest
 
+from services.processes import run
 from support.feeds import NUMBERED, numbered
 from support.gateway import JOB
 from support.kafka import WAVE_HEADER
 from support.kafka_admin import IMPATIENT_GROUP, aborted_transaction, add_partitions, delete_records, group_offset
 from support.proxy import Request
 from support.streams import WINDOW
-from support.waiting import wait_until
+from support.waiting import PATIENCE, wait_until
 
 
 @pytest.fixture
@@ -32,6 +33,12 @@ def commit(topic, rows, **options):
     topic.produce(rows, properties={"transactional.id": f"writer-{topic.name}"}, **options)
 
 
+def recreate(topic):
+    topic.delete()
+    topic.wait_for_partitions(0)
+    topic.create()
+
+
 def test_stop_at_end_reads_every_partition_to_its_end(copy, gateway, kafka):
     source = kafka.topic(4)
     target = copy(source)
@@ -39,7 +46,8 @@ def test_stop_at_end_reads_every_partition_to_its_end(copy, gateway, kafka):
         source.produce(numbered(partition * 30_000 + 1, (partition + 1) * 30_000), partition=partition)
     assert gateway.run() == 0
     assert sorted(target.wait_for_rows(90_000), key=lambda row: row["id"]) == numbered(1, 90_000)
-    assert [group_offset(source, JOB, partition) for partition in range(4)] == [30_000, 30_000, 30_000, 0]
+    ends = [30_000, 30_000, 30_000, 0]
+    wait_until(lambda: [group_offset(source, JOB, partition) for partition in range(4)] == ends, "the group's offsets")
 
 
 @pytest.mark.parametrize(("start", "first"), [("earliest", 1), ("the second", 2), ("LATEST", 3), ("the future", 3)])
@@ -110,6 +118,7 @@ def test_waves_too_large_to_hold_are_read_again_exactly_across_gaps(gateway, kaf
         if part in (0, 3):
             with aborted_transaction(source):
                 pass
+    run(*source.consumer("-p", 2, "-c", 3000, "-f", ""), timeout=PATIENCE)  # Waits until the last commit shows.
     options = source.options(schema="tuple<int64 id, rstring text>", stop_at_end=True)
     job = {"select": ["id"], "mark_end_of_wave": "record_count", "record_count": 4000}
     gateway.configure_job(options, {"out": target.options()}, **job)
@@ -175,8 +184,7 @@ def test_a_recreated_topic_stops_the_job_even_if_it_has_the_same_rows(copy, gate
     target = copy(source)
     source.produce(numbered(1, 5))
     assert gateway.run() == 0
-    source.delete()
-    source.create()
+    recreate(source)
     source.produce(numbered(1, size))
     assert gateway.run() == 1
     assert "recreated" in gateway.log
@@ -191,8 +199,7 @@ def test_a_topic_recreated_under_a_running_job_stops_it(copy, gateway, kafka, pr
     gateway.start()
     target.wait_for_messages(5)
     with proxy.outage():
-        source.delete()
-        source.create()
+        recreate(source)
         source.produce(numbered(101, 120))
     assert gateway.wait() == 1
     assert "recreated" in gateway.log
@@ -205,10 +212,12 @@ def test_added_partitions_are_read_from_their_beginning(copy, gateway, kafka):
     gateway.start()
     wait_until(lambda: group_offset(source, JOB) == 0, "the job to start")
     add_partitions(source, 2)
+    source.wait_for_partitions(2)
     source.produce(numbered(1, 2), partition=1)
     target.wait_for_messages(2)
     assert gateway.stop() == 0
     add_partitions(source, 3)
+    source.wait_for_partitions(3)
     source.produce(numbered(3, 4), partition=2)
     gateway.start()
     assert target.wait_for_rows(4) == numbered(1, 4)

@@ -12,7 +12,7 @@ from typing import Any
 
 from services import kafka as admin
 from services.processes import run
-from support.waiting import PATIENCE
+from support.waiting import PATIENCE, wait_until
 
 WAVE_HEADER = "wavegate-wave"
 MESSAGE_FORMAT = r"%p %o %T %K %S\n%k%s%h\n"
@@ -94,6 +94,11 @@ class Topic:
 
     def wait_for_rows(self, count: int) -> list[Any]:
         return [message.row for message in self.wait_for_messages(count)]
+
+    def wait_for_partitions(self, count: int) -> None:
+        """The broker learns of a change a moment after it is acknowledged. A deleted topic has 0."""
+        listed = f'"{self.name}" with {count} partitions'.encode()
+        wait_until(lambda: listed in run(*self.kcat("-L"), timeout=PATIENCE), f"{count} partitions in {self.name}")
 
     def create(self, partitions: int = 1, settings: Mapping[str, object] | None = None) -> None:
         admin.create_topic(self.address, self.name, partitions, settings)

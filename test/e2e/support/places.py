@@ -17,6 +17,10 @@ def is_hidden(name: str) -> bool:
     return any(part.startswith(".") for part in name.split("/"))
 
 
+def _rows_of(files: dict[str, bytes]) -> list[Any]:
+    return [json.loads(line) for data in files.values() for line in data.splitlines()]
+
+
 class Place(ABC):
     """Names are relative to the folder."""
 
@@ -48,10 +52,16 @@ class Place(ABC):
 
     def rows(self) -> list[Any]:
         """The JSON lines of all files, in the order of their names."""
-        return [json.loads(line) for data in self.files().values() for line in data.splitlines()]
+        return _rows_of(self.files())
 
     def wait_for_rows(self, count: int) -> list[Any]:
-        return wait_until(lambda: rows if len(rows := self.rows()) >= count else None, f"{count} rows in the files")
+        """A file that is being appended to can end in mid-row, so lines are counted before any is parsed."""
+
+        def enough() -> list[Any] | None:
+            files = self.files()
+            return _rows_of(files) if sum(data.count(b"\n") for data in files.values()) >= count else None
+
+        return wait_until(enough, f"{count} rows in the files")
 
     def staged(self) -> list[str]:
         """Hidden files, but for the note that an output has begun to write here."""

@@ -66,6 +66,9 @@ class Disk:
     def has_struck(self) -> bool:
         return bool(ORDERS.unpack(self._orders)[2])
 
+    def has_synced_name(self, file: Path) -> bool:
+        return f"{file.stat().st_ino} {file.name}" in self._listing(file.parent).read_text().splitlines()
+
     def cut_power(self, chance: random.Random) -> None:
         """Follows a kill. Unsynced names all stay or all go. A file keeps none, some or all of its unsynced bytes, and
         may have zeros in place of the others."""

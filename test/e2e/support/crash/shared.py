@@ -61,6 +61,8 @@ class Fleet:
         self.choose().kill()
 
     def stop(self) -> int:
+        for instance in self.instances:
+            instance.wait_for_log(" runs ")  # One that has just started does not handle signals yet.
         return max((instance.stop() for instance in self.instances), key=abs)
 
     def is_running(self) -> bool:
