@@ -1,11 +1,16 @@
 #include "gateway/kafka/outbox.h"
 
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "gateway/core/loop.h"
 
 /* This much is worth a request. Rows without a key go to one partition until they amount to it. */
 enum { WORTHWHILE_RECORDS = 1250, WORTHWHILE_BYTES = 512 * 1024 };
+
+/* Each time that partitions join a transaction, the library spins for a millisecond and then asks the broker. So they
+ * join together, and one commit's rows without a key take turns among only this many. */
+enum { PARTITIONS_OF_A_COMMIT = 4 };
 
 /* The most that the protocol adds to a record, with the wave's header, and to a batch. */
 enum { RECORD_OVERHEAD = 36, BATCH_OVERHEAD = 600 };
@@ -60,7 +65,10 @@ struct kafka_outbox {
     int32_t *wave; /* the partitions that are `in_wave` */
     size_t wave_count;
 
-    int32_t run_partition; /* of rows without a key */
+    bool has_sent; /* in this commit */
+
+    /* Of rows without a key. */
+    int32_t first_partition, run_partition, runs_in_commit;
     struct amount in_run;
 
     LIST_HEAD(, chunk) chunks;
@@ -142,7 +150,7 @@ void kafka_outbox_set_partitions(struct kafka_outbox *outbox, int32_t count)
     if (count <= outbox->partition_count)
         return;
     if (!outbox->partition_count) /* so that short runs of a job do not all fill the same partition */
-        outbox->run_partition = (int32_t)(loop_now() % count);
+        outbox->first_partition = outbox->run_partition = (int32_t)(loop_now() % count);
     outbox->partitions = xrealloc(outbox->partitions, (size_t)count, sizeof *outbox->partitions);
     outbox->wave = xrealloc(outbox->wave, (size_t)count, sizeof *outbox->wave);
     while (outbox->partition_count < count)
@@ -177,7 +185,8 @@ static bool is_worthwhile(struct amount amount)
 
 static void end_run(struct kafka_outbox *outbox)
 {
-    outbox->run_partition = (outbox->run_partition + 1) % outbox->partition_count;
+    int32_t turn = ++outbox->runs_in_commit % MIN(PARTITIONS_OF_A_COMMIT, outbox->partition_count);
+    outbox->run_partition = (outbox->first_partition + turn) % outbox->partition_count;
     outbox->in_run = (struct amount){ 0 };
 }
 
@@ -242,8 +251,13 @@ void kafka_outbox_close_wave(struct kafka_outbox *outbox)
 {
     close_wave(outbox, false);
     free_round(outbox); /* there may be no other for a long time */
-    if (outbox->in_run.records)
-        end_run(outbox);
+    outbox->has_sent = false;
+    if (!outbox->in_run.records)
+        return;
+    end_run(outbox);
+    int32_t used = MIN(outbox->runs_in_commit, PARTITIONS_OF_A_COMMIT);
+    outbox->first_partition = outbox->run_partition = (outbox->first_partition + used) % outbox->partition_count;
+    outbox->runs_in_commit = 0;
 }
 
 /* Gives each partition its place in a chunk, and returns the size of that. */
@@ -384,6 +398,9 @@ bool kafka_outbox_send(struct kafka_outbox *outbox, bool hurry, struct error *er
 {
     outbox->now = wall_clock() / 1000;
     bool any_size = hurry || holds_share(outbox, 2);
+    outbox->has_sent |= any_size && !hurry;
+    if (!any_size && !outbox->has_sent)
+        return true;
     for (int32_t number = 0; number < outbox->partition_count; number++) {
         const struct partition *partition = &outbox->partitions[number];
         bool due = partition->first && !partition->awaited && (any_size || is_worthwhile(partition->unsent));
