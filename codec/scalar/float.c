@@ -114,7 +114,8 @@ FOR_EACH_WIDTH struct scaled shortest_decimal(uint64_t significand, int exponent
     bool unit_below = lowest <= 4 * units, unit_above = 4 * (units + 1) <= highest;
     bool nearer_above = exact % 4 + units % 2 > 2;
     uint64_t by_ten = tens + 10 * (uint64_t)ten_above, by_unit = units + (unit_above & (nearer_above | !unit_below));
-    return (struct scaled){ (units >= 10) & (ten_below != ten_above) ? by_ten : by_unit, power };
+    uint64_t takes_ten = -(uint64_t)((units >= 10) & (ten_below != ten_above)); /* a branch would be a coin toss */
+    return (struct scaled){ by_unit ^ ((by_unit ^ by_ten) & takes_ten), power };
 }
 
 /* The same number with exactly MOST_DIGITS digits. A normal float64 lacks at most one. */
@@ -205,8 +206,30 @@ FOR_EACH_WIDTH char *print_bits(uint64_t bits, struct width width, char *out)
     return print_padded(padded(shortest_decimal(significand, exponent, !fraction && biased > 1)), out);
 }
 
+/* Most floats that people make have few decimals. Two numbers of up to 15 digits never share a float64, so if these
+ * digits give it back, no others are shorter. NULL if they do not. */
+static inline char *print_with_few_decimals(double number, char *out)
+{
+    enum { SCALE = 10000, PLACES = 4 };
+    double magnitude = fabs(number);
+    if (!(magnitude < EIGHT_DIGITS))
+        return NULL;
+    int64_t scaled = (int64_t)(magnitude * SCALE + 0.5);
+    if ((double)scaled / SCALE != magnitude)
+        return NULL;
+    *out = '-';
+    out = uint64_print((uint64_t)scaled / SCALE, out + (signbit(number) != 0));
+    uint64_t decimals = word_of_digits((uint32_t)((uint64_t)scaled % SCALE)) >> 8 * (WORD_SIZE - PLACES);
+    *out = '.';
+    word_store(out + 1, decimals | EACH_BYTE('0'));
+    return out + 1 + WORD_SIZE - word_zeros_after(decimals | 1);
+}
+
 char *float64_print(double number, char *out)
 {
+    char *end = print_with_few_decimals(number, out);
+    if (end)
+        return end;
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
     return print_bits(bits, width64, out);

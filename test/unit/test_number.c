@@ -143,6 +143,9 @@ static void floats_print_shortest_and_nearest(void **state)
         check_print(value.float32, TYPE_FLOAT32);
         check_print((double)(value.natural >> i % 64) / (double)powers_of_ten[i % 19], TYPE_FLOAT64);
         check_print(ldexp(i, -1074), TYPE_FLOAT64);
+        double few_decimals = (double)(value.natural % powers_of_ten[1 + i % 13]) / (i % 2 ? 1e4 : -100);
+        check_print(few_decimals, TYPE_FLOAT64);
+        check_print(nextafter(few_decimals, i % 3 - 1), TYPE_FLOAT64);
     }
 }
 
