@@ -78,11 +78,16 @@ static bool write_frame(struct journal_writer *writer, const struct frame *frame
     return true;
 }
 
+static int64_t full_size(const struct journal_writer *writer)
+{
+    return MIN(max_segment_size, writer->max_size / 16);
+}
+
 /* On a full disk it ends early, so that its room can be had back. */
 static bool newest_is_full(const struct journal_writer *writer)
 {
     const struct segment *segment = newest(writer);
-    return (writer->lacks_reserve || segment->size >= MIN(max_segment_size, writer->max_size / 16)) &&
+    return (writer->lacks_reserve || segment->size >= full_size(writer)) &&
            writer->segments->end.sequence > segment->start.sequence;
 }
 
@@ -98,7 +103,9 @@ static bool open_file(struct journal_writer *writer, bool is_new)
         segments_add(segments);
     writer->fd = fd;
     syncer_add_file(writer->syncer, fd, newest(writer));
-    return is_new || ftruncate(fd, newest(writer)->size) == 0;
+    /* Blocks cost less all at once than with each write. If there are too few, the others need them more. */
+    bool has_blocks = is_new && !writer->lacks_reserve && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, full_size(writer)) == 0;
+    return has_blocks || ftruncate(fd, newest(writer)->size) == 0;
 }
 
 /* Every record needs its layout, so one flipped bit must not take that. */
