@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import queue
 import re
 import shutil
 import socket
@@ -14,6 +15,7 @@ import pytest
 
 from support.feeds import NUMBERED, KafkaFeed, StreamsFeed, numbered
 from support.gateway import JOB, ROOT, SANITIZED, Gateway
+from support.sockets import in_background
 from support.waiting import PATIENCE, wait_until
 
 plain_build_only = pytest.mark.skipif(SANITIZED, reason="the sanitizers' build is not installed")
@@ -29,19 +31,26 @@ def make(*words):
     return output_of("make", "--silent", "-C", ROOT, *words, env={**os.environ, "MAKEFLAGS": ""})
 
 
-def test_systemd_hears_of_readiness_reloads_and_the_stop_and_gets_its_watchdog_fed(gateway, tcp_sink, closing):
+def test_systemd_hears_of_readiness_reloads_and_the_stop_and_gets_its_watchdog_fed(gateway, tcp_source, closing):
     name = f"wavegate-test-{os.getpid()}"
     systemd = closing(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
     systemd.bind(f"\0{name}")
     systemd.settimeout(PATIENCE)
 
+    def listen():
+        """Also while the test waits for a reload: the socket holds only ten messages."""
+        while True:
+            messages.put(systemd.recv(4096).decode())
+
     def hear(*patterns):
         for pattern in patterns:
-            while not re.fullmatch(pattern, systemd.recv(4096).decode()):
+            while not re.fullmatch(pattern, messages.get(timeout=PATIENCE)):
                 continue
 
+    messages = queue.SimpleQueue()
+    in_background(listen)
     gateway.environment |= {"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": "1000000"}
-    absent = tcp_sink(NUMBERED, listening=False)
+    absent = tcp_source(NUMBERED, listening=False)
     gateway.configure_job(absent.options(), {"out": absent.options()})
     gateway.start("--service")
     hear("STATUS=Jobs: 1 running", "READY=1", "WATCHDOG=1", "WATCHDOG=1")
@@ -145,8 +154,8 @@ ZSH = """zmodload zsh/zpty; zpty shell zsh -f
 @pytest.mark.parametrize(
     ("shell", "file", "script"), [("bash", "completion", BASH), ("zsh", "_wavegate", ZSH)], ids=["bash", "zsh"]
 )
-def test_the_shell_completes_commands_flags_and_jobs(gateway, tcp_sink, shell, file, script):
-    link = tcp_sink(NUMBERED, listening=False).options()
+def test_the_shell_completes_commands_flags_and_jobs(gateway, tcp_source, shell, file, script):
+    link = tcp_source(NUMBERED, listening=False).options()
     gateway.configure_job(link, {"out": link})
     (gateway.folder / file).write_text(gateway.command("generate", shell).stdout)
     environment = {**os.environ, "PATH": f"{gateway.binary.parent}:{os.environ['PATH']}", "TERM": "dumb"}
@@ -177,4 +186,4 @@ def test_an_idle_service_is_small_and_sleeps(gateway, kafka, tcp_sink, tcp_sourc
         return figure("voluntary_ctxt_switches") == before
 
     wait_until(loop_sleeps_for_two_seconds, "the loop to sleep")
-    assert figure("VmRSS") <= 16 * 1024
+    wait_until(lambda: figure("VmRSS") <= 16 * 1024, "the memory of the burst to be given back")

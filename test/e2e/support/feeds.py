@@ -18,7 +18,7 @@ class StreamsFeed:
         self.application = application
 
     def options(self) -> dict[str, Any]:
-        return self.application.options(data_receive_timeout=0)
+        return self.application.options()
 
     def send(self, records: Iterable[Record]) -> None:
         """Needs a running gateway, and returns when that has read the records."""

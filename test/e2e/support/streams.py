@@ -139,6 +139,10 @@ class TcpSink(Operator):
     It does not notice that the gateway has gone: call `disconnect` after a kill or a stop.
     """
 
+    def options(self, **more: Any) -> dict[str, Any]:
+        """A test is silent for as long as its other steps take, so that fails the job only if the test asks for it."""
+        return super().options(**{"data_receive_timeout": 0, **more})
+
     def connect(self) -> socket.socket:
         return self.peer or wait_until(self.try_to_connect, "a connection with the gateway")
 
@@ -249,7 +253,9 @@ class TcpSource(Operator):
 
     def _receive(self, peer: socket.socket, connection: Connection) -> None:
         readable = select.poll()
-        readable.register(peer, select.POLLIN)
+        with self._turn:
+            if self.peer is peer:  # The test may have closed it already.
+                readable.register(peer, select.POLLIN)
         while self.peer is peer and not self._closed.is_set():
             if not (self._reading.wait(0.05) and readable.poll(50) and self._reading.is_set()):
                 continue
