@@ -1,6 +1,7 @@
 """Every example in the README, docs/ and conf/ is run. docs/testing.md says how to write one."""
 
 import csv
+import itertools
 import json
 import re
 import shutil
@@ -254,13 +255,15 @@ def without_figures(text):
 @runs("text", having="process .* healthy")
 def test_the_status_looks_as_shown(gateway, kafka, tcp_sink, example):
     sender, topic = tcp_sink("tuple<int64 id, rstring note, rstring trader, boolean is_late>"), kafka.topic()
-    job = {"source": sender.options(data_receive_timeout=0), "outputs": {"topic": topic.options()}}
+    job = {"source": sender.options(), "outputs": {"topic": topic.options()}}
     gateway.configure({"jobs": {"trades": job | {"mark_end_of_wave": "window_punctuations", "select": ["id", "note"]}}})
     row = {"id": 1, "note": "", "trader": "", "is_late": False}
+    waves = itertools.count(1)
 
     def looks_as_shown():
         sender.send([row | {"note": "\udcff"}, row, WINDOW, row])  # Some lines show only while rows keep coming.
-        gateway.wait_for_status(lambda job: job["waves"]["commits"] and job["waves"]["open_rows"])
+        sent = next(waves)
+        gateway.wait_for_status(lambda job: job["outputs"][0]["rejected"] == sent and job["waves"]["open_rows"])
         printed = gateway.command("status", gateway.config).stdout.replace(topic.name, "trades")
         print(printed)  # for pytest to show on failure
         return without_figures(printed) == without_figures(example.text)
@@ -287,7 +290,7 @@ def test_breaks_are_logged_as_shown(gateway, tcp_sink, tcp_source, example):
     sender, receiver = tcp_sink("tuple<rstring note>"), tcp_source("tuple<rstring note>")
     receiver.pause()
     outputs = {"out": receiver.options()}
-    gateway.configure_job(sender.options(data_receive_timeout=0), outputs, mark_end_of_wave="window_punctuations")
+    gateway.configure_job(sender.options(), outputs, mark_end_of_wave="window_punctuations")
     gateway.start()
     sender.send([*[{"note": "x" * 100_000}] * 100, WINDOW])
     wait_until(receiver.has_unread, "the wave to begin")

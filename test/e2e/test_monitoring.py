@@ -73,7 +73,7 @@ def busy_job(admin, tcp_sink, tcp_source):
     output = receiver.options(
         constraint="id <> 2", derive={"code": "StringToDecimal(note)"}, select=["id", "city", "code"]
     )
-    source = sender.options(data_receive_timeout=0)
+    source = sender.options()
     admin.start(source, {"out": output}, select=["note", "id", "address.city"], mark_end_of_wave="window_punctuations")
     sender.send([trade(1, "1"), trade(2), trade(3, MARKER), trade(4, "4"), WINDOW, trade(5, "5"), trade(6, "6")])
     admin.gateway.wait_for_status(lambda job: job["waves"]["commits"] and job["waves"]["open_rows"] == 2)
@@ -116,7 +116,7 @@ def test_metrics_and_alert_rules_pass_promtool_and_agree(admin, busy_job):
 
 def test_a_hung_output_is_named_while_status_still_answers(gateway, admin, kafka, proxy, tcp_sink):
     sender, topic = tcp_sink(NUMBERED), kafka.topic()
-    admin.start(sender.options(data_receive_timeout=0), {"out": topic.options(brokers=proxy.address)})
+    admin.start(sender.options(), {"out": topic.options(brokers=proxy.address)})
     sender.send([{"id": 1}])
     gateway.wait_for_status(lambda job: job["waves"]["commits"])
     assert admin.get("/healthz") == (200, "ok\n")
@@ -214,7 +214,8 @@ def test_no_secret_of_a_login_or_a_url_is_shown(gateway, admin, kafka):
         runs.append(gateway.command("check", gateway.config))
         assert (runs[-1].returncode, MARKER in runs[-1].stderr) == (78, False), mistaken
     said = [admin.get(path)[1] for path in ("/status.json", "/metrics", "/healthz")]
-    renamed = {f"new-{name}": job for name, job in jobs.items()}
+    unopened = topic.options(schema=NUMBERED, brokers=nowhere)  # An output that failed during the stop would give 1.
+    renamed = {f"new-{name}": {**job, "source": unopened} for name, job in jobs.items()}
     gateway.configure({**top, "jobs": renamed})  # It ends every client in mid-attempt, and frees what they were given.
     runs.append(gateway.reload())
     assert (runs[-1].returncode, gateway.stop()) == (0, 0)
@@ -302,6 +303,7 @@ def test_requests_are_limited_in_kind_size_number_and_time(admin, closing, tcp_s
     endless.sendall(b"GET /" + b"a" * (16 * 1024 - 5))
     assert endless.recv(1) == b""
 
+    admin.gateway.wait_for_status(lambda job: job["state"] == "running" and "problem" not in job)
     descriptors = f"/proc/{admin.gateway.process.pid}/fd"
     before = len(os.listdir(descriptors))
     idle = [connect() for _ in range(100)]
@@ -386,7 +388,7 @@ def test_the_log_can_be_json(gateway, tcp_sink, tcp_source):
 
 def test_check_tries_every_endpoint_and_leaves_a_running_job_alone(gateway, kafka, tcp_sink):
     sender, topic = tcp_sink(NUMBERED, role="client"), kafka.topic()
-    gateway.configure_job(sender.options(data_receive_timeout=0), {"out": topic.options()})
+    gateway.configure_job(sender.options(), {"out": topic.options()})
     gateway.start()
     sender.send([{"id": 1}])
     topic.wait_for_rows(1)

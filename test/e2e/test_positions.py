@@ -1,6 +1,7 @@
 """Where a job goes on after a stop, a crash, a reset or a change."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -37,16 +38,21 @@ def test_an_open_wave_continues_after_a_restart(gateway, kafka, feed, ending):
     assert transactions(topic.wait_for_messages(6)) == [numbered(1, 2), numbered(3, 6)]
 
 
-def test_sigterm_commits_the_complete_waves_and_keeps_the_open_one(gateway, kafka, tcp_sink):
+def test_sigterm_commits_the_complete_waves_and_keeps_the_open_one(gateway, kafka, proxy, tcp_sink):
     application, topic = tcp_sink(NUMBERED), kafka.topic()
-    gateway.configure_job(application.options(), {"out": topic.options()}, mark_end_of_wave="window_punctuations")
+    outputs = {"out": topic.options(brokers=proxy.address)}
+    gateway.configure_job(application.options(), outputs, mark_end_of_wave="window_punctuations")
     gateway.start()
     application.send([{"id": 1}, WINDOW])
     topic.wait_for_rows(1)
 
+    uncommitted = proxy.stall_before(Request.PRODUCE)
     application.send([*numbered(2, 1000), WINDOW, *numbered(1001, 1003)])
-    application.wait_until_read()
-    assert gateway.stop() == 0
+    uncommitted.wait()
+    gateway.signal(signal.SIGTERM)
+    gateway.wait_for_log("stopping on SIGTERM")
+    proxy.resume()
+    assert gateway.wait() == 0
 
     assert topic.wait_for_rows(1000) == numbered(1, 1000)
     assert "3 pending" in gateway.log

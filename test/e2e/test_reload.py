@@ -26,10 +26,6 @@ def wide(first, last):
     return [{"id": number, "note": "n"} for number in range(first, last + 1)]
 
 
-def quiet(sender, **more):
-    return sender.options(**{"data_receive_timeout": 0, **more})
-
-
 def reloaded(gateway):
     """Reloads, and returns what became of each job."""
     done = gateway.reload()
@@ -39,12 +35,12 @@ def reloaded(gateway):
 
 def test_new_rules_start_at_a_waves_end_on_the_same_connection(gateway, kafka, tcp_sink):
     sender, topic = tcp_sink(WIDE), kafka.topic()
-    gateway.configure_job(quiet(sender), {"out": topic.options()}, **WINDOWS)
+    gateway.configure_job(sender.options(), {"out": topic.options()}, **WINDOWS)
     gateway.start()
     sender.send([*wide(1, 2), WINDOW, *wide(3, 3)])
     topic.wait_for_rows(2)
 
-    gateway.configure_job(quiet(sender), {"out": topic.options(constraint="id <> 4")}, select=["id"], **WINDOWS)
+    gateway.configure_job(sender.options(), {"out": topic.options(constraint="id <> 4")}, select=["id"], **WINDOWS)
     assert reloaded(gateway) == {JOB: "changed"}
     sender.send([*wide(4, 5), WINDOW])
 
@@ -58,7 +54,7 @@ def test_jobs_and_outputs_come_and_go_while_the_others_keep_their_connections(ga
     receivers = {name: tcp_source(NUMBERED) for name in (*senders, "extra")}
 
     def job(name, *more):
-        return {"source": quiet(senders[name]), "outputs": {out: receivers[out].options() for out in (name, *more)}}
+        return {"source": senders[name].options(), "outputs": {out: receivers[out].options() for out in (name, *more)}}
 
     def send(names, number):
         for name in names:
@@ -85,12 +81,12 @@ def test_jobs_and_outputs_come_and_go_while_the_others_keep_their_connections(ga
 
 def test_a_changed_source_goes_on_with_its_journal(gateway, tcp_sink, tcp_source):
     first, second, receiver = tcp_sink(NUMBERED), tcp_sink(NUMBERED), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(first), {"out": receiver.options()}, **WINDOWS)
+    gateway.configure_job(first.options(), {"out": receiver.options()}, **WINDOWS)
     gateway.start()
     first.send([{"id": 1}, WINDOW, {"id": 2}])
     receiver.wait_for_rows(1)
 
-    gateway.configure_job(quiet(second), {"out": receiver.options()}, **WINDOWS)
+    gateway.configure_job(second.options(), {"out": receiver.options()}, **WINDOWS)
     reloaded(gateway)
     second.send([{"id": 3}, WINDOW])
     assert receiver.wait_for_rows(3) == numbered(1, 3)
@@ -112,7 +108,7 @@ def test_a_kafka_source_goes_on_from_its_position(gateway, kafka, tcp_source):
 
 def test_a_sources_timers_change_on_the_open_connection(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(NUMBERED), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(sender), {"out": receiver.options()})
+    gateway.configure_job(sender.options(), {"out": receiver.options()})
     gateway.start("--service")
     sender.connect()
     gateway.wait_for_log("source: connected")
@@ -124,7 +120,7 @@ def test_a_sources_timers_change_on_the_open_connection(gateway, tcp_sink, tcp_s
     assert "data_receive_timeout (0.05 s)" in job["problem"]
     assert job["source"]["details"]["journal"]["max_bytes"] == 2 << 20
 
-    gateway.configure_job(quiet(sender), {"out": receiver.options()})
+    gateway.configure_job(sender.options(), {"out": receiver.options()})
     reloaded(gateway)
     sender.send([{"id": 1}])
     assert receiver.wait_for_rows(1) == [{"id": 1}]
@@ -133,7 +129,7 @@ def test_a_sources_timers_change_on_the_open_connection(gateway, tcp_sink, tcp_s
 
 def test_a_failed_job_starts_again_though_nothing_has_changed(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(NUMBERED, listening=False), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(sender, retry_connection=False), {"out": receiver.options()}, restart_after="1h")
+    gateway.configure_job(sender.options(retry_connection=False), {"out": receiver.options()}, restart_after="1h")
     gateway.start("--service")
     gateway.wait_for_log("starting again in")
     sender.listen()
@@ -144,7 +140,7 @@ def test_a_failed_job_starts_again_though_nothing_has_changed(gateway, tcp_sink,
 
 def test_a_reload_mends_a_dead_output_without_waiting_for_it(gateway, kafka, proxy, tcp_sink, tcp_source):
     sender, topic, receiver = tcp_sink(NUMBERED), kafka.topic(), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(sender), {"dead": topic.options(brokers=proxy.address), "live": receiver.options()})
+    gateway.configure_job(sender.options(), {"dead": topic.options(brokers=proxy.address), "live": receiver.options()})
     gateway.start()
     sender.send([{"id": 1}])
     gateway.wait_for_status(lambda job: job["waves"]["commits"])
@@ -153,7 +149,7 @@ def test_a_reload_mends_a_dead_output_without_waiting_for_it(gateway, kafka, pro
     receiver.wait_for_rows(2)
 
     outputs = {"dead": topic.options(), "live": receiver.options()}
-    gateway.configure_job(quiet(sender), outputs)
+    gateway.configure_job(sender.options(), outputs)
     started = time.monotonic()
     reloaded(gateway)
     assert time.monotonic() - started < 20  # The transaction's own timeout is a minute.
@@ -164,10 +160,10 @@ def test_a_reload_mends_a_dead_output_without_waiting_for_it(gateway, kafka, pro
 
 def test_a_job_whose_broker_is_silent_can_be_removed_and_loses_nothing(gateway, kafka, proxy, tcp_sink, tcp_source):
     sender, topic, other = tcp_sink(NUMBERED), kafka.topic(), tcp_sink(NUMBERED)
-    stays = {"stays": {"source": quiet(other), "outputs": {"out": tcp_source(NUMBERED).options()}}}
+    stays = {"stays": {"source": other.options(), "outputs": {"out": tcp_source(NUMBERED).options()}}}
 
     def with_job(**options):
-        return {"jobs": {JOB: {"source": quiet(sender), "outputs": {"out": topic.options(**options)}}, **stays}}
+        return {"jobs": {JOB: {"source": sender.options(), "outputs": {"out": topic.options(**options)}}, **stays}}
 
     gateway.configure(with_job(brokers=proxy.address))
     gateway.start()
@@ -191,7 +187,7 @@ def test_a_rotated_secret_or_certificate_is_a_change(gateway, tcp_sink):
     output = {"type": "kafka", "brokers": f"{HOST}:{free_port()}", "topic": "t", "properties": properties}
     secret.write_text("one")
     certificate.write_text("one")
-    gateway.configure_job(quiet(tcp_sink(NUMBERED)), {"out": output})
+    gateway.configure_job(tcp_sink(NUMBERED).options(), {"out": output})
     gateway.start()
     gateway.status()
     for file in (secret, certificate):
@@ -210,11 +206,11 @@ def test_a_rotated_secret_or_certificate_is_a_change(gateway, tcp_sink):
 )
 def test_a_wrong_configuration_changes_nothing(gateway, tcp_sink, tcp_source, change, complaint):
     sender, receiver = tcp_sink(NUMBERED), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(sender), {"out": receiver.options()})
+    gateway.configure_job(sender.options(), {"out": receiver.options()})
     gateway.start()
     sender.connect()
 
-    jobs = {JOB: {"source": quiet(sender), "outputs": {"out": receiver.options(constraint="id > 1")}}}
+    jobs = {JOB: {"source": sender.options(), "outputs": {"out": receiver.options(constraint="id > 1")}}}
     change = {key: value.format(taken=f"{HOST}:{sender.port}") for key, value in change.items()}
     gateway.configure({**change, "jobs": jobs})
     done = gateway.command("reload", gateway.state)
@@ -227,11 +223,11 @@ def test_a_wrong_configuration_changes_nothing(gateway, tcp_sink, tcp_source, ch
 
 def test_a_file_that_never_answers_does_not_stall_the_jobs(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(NUMBERED), tcp_source(NUMBERED)
-    gateway.configure_job(quiet(sender), {"out": receiver.options()})
+    gateway.configure_job(sender.options(), {"out": receiver.options()})
     gateway.start()
     sender.connect()
     os.mkfifo(gateway.folder / "slow")
-    gateway.configure_job(quiet(sender), {"out": receiver.options(constraint="${file:slow}")})
+    gateway.configure_job(sender.options(), {"out": receiver.options(constraint="${file:slow}")})
     gateway.signal(signal.SIGHUP)
     gateway.wait_for_log("reloading")
 
@@ -244,19 +240,19 @@ def test_a_file_that_never_answers_does_not_stall_the_jobs(gateway, tcp_sink, tc
 def test_abort_counts_survive_a_reload(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(NUMBERED), tcp_source(NUMBERED)
     outputs = {"out": receiver.options(abort_after_rows=3)}
-    gateway.configure_job(quiet(sender), outputs)
+    gateway.configure_job(sender.options(), outputs)
     gateway.start()
     sender.send(numbered(1, 2))
     receiver.wait_for_rows(2)
-    gateway.configure_job(quiet(sender), outputs, max_delay="50ms")
+    gateway.configure_job(sender.options(), outputs, max_delay="50ms")
     reloaded(gateway)
     sender.send(numbered(3, 4))
     gateway.wait_for_log("aborted")
 
-    gateway.configure_job(quiet(sender), outputs, max_delay="60ms")
+    gateway.configure_job(sender.options(), outputs, max_delay="60ms")
     reloaded(gateway)
     assert "abort_after_rows: 3" in gateway.wait_for_status(lambda job: job["state"] == "held")["problem"]
-    assert receiver.rows == numbered(1, 3)
+    assert receiver.wait_for_rows(3) == numbered(1, 3)
 
 
 def footprint(process):
@@ -272,7 +268,7 @@ def test_two_hundred_reloads_under_load_mix_no_wave_and_leak_nothing(gateway, ka
     def write_config(tag):
         derive = {"tag": f"'{tag}'" if tag != "broken" else "no_such_column"}
         outputs = {"topic": topic.options(derive=derive), "link": receiver.options(derive=derive)}
-        job = {"source": quiet(sender), "outputs": outputs, **WINDOWS}
+        job = {"source": sender.options(), "outputs": outputs, **WINDOWS}
         (gateway.folder / "next").write_text(json.dumps({"jobs": {JOB: job}}))
         (gateway.folder / "next").replace(gateway.config)
 
@@ -299,19 +295,21 @@ def test_two_hundred_reloads_under_load_mix_no_wave_and_leak_nothing(gateway, ka
     load.start()
     try:
         reload(50)
+        gateway.wait_for_status(lambda job: job["state"] == "running")  # so that both outputs are counted
         descriptors, memory = footprint(gateway.process)
         reload(150)
     finally:
         enough.set()
         load.join()
     rows = receiver.wait_for_rows(sent)
+    topic.wait_for_messages(sent)  # A stop does not wait for an output that has yet to catch up.
     wait_until(lambda: footprint(gateway.process)[0] <= descriptors + 10, "the descriptors to be closed")
-    assert SANITIZED or footprint(gateway.process)[1] < memory + (8 << 20)
+    wait_until(lambda: SANITIZED or footprint(gateway.process)[1] < memory + (8 << 20), "the memory to be freed")
 
     write_config("a")
     gateway.signal(signal.SIGHUP)
     assert gateway.stop() == 0
-    assert topic.wait_for_rows(sent) == rows
+    assert topic.rows() == rows
     assert [row["id"] for row in rows] == list(range(1, sent + 1))
     waves = [{row["tag"] for row in rows[first : first + wave_size]} for first in range(0, sent, wave_size)]
     assert {len(tags) for tags in waves} == {1}
@@ -326,7 +324,7 @@ def test_a_file_output_goes_on_where_it_was_and_a_finished_job_stays_finished(ga
     finishes = {"source": source, "outputs": {"out": {"type": "file", "path": once}}}
 
     def configure(**rules):
-        job = {"source": quiet(sender), "outputs": {"out": {"type": "file", "path": copy, **rules}}}
+        job = {"source": sender.options(), "outputs": {"out": {"type": "file", "path": copy, **rules}}}
         gateway.configure({"jobs": {JOB: job, "finishes": finishes}})
 
     configure()
@@ -345,7 +343,7 @@ def test_a_file_output_goes_on_where_it_was_and_a_finished_job_stays_finished(ga
 
 def test_a_renamed_job_takes_over_the_port(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(NUMBERED, role="client"), tcp_source(NUMBERED)
-    job = {"source": quiet(sender), "outputs": {"out": receiver.options()}}
+    job = {"source": sender.options(), "outputs": {"out": receiver.options()}}
     gateway.configure({"jobs": {"old": job}})
     gateway.start()
     gateway.wait_for_log("listening on")
@@ -359,13 +357,13 @@ def test_a_streams_output_that_is_slow_in_mid_wave_gets_no_row_twice(gateway, tc
     schema = "tuple<int64 id, rstring text>"
     sender, receiver = tcp_sink(schema), tcp_source(schema)
     rows = [{"id": number, "text": "x" * 100_000} for number in range(200)]
-    gateway.configure_job(quiet(sender), {"out": receiver.options()}, **WINDOWS)
+    gateway.configure_job(sender.options(), {"out": receiver.options()}, **WINDOWS)
     gateway.start()
     receiver.pause()
     sender.send([*rows, WINDOW])
     wait_until(receiver.has_unread, "the wave to be under way")
 
-    gateway.configure_job(quiet(sender), {"out": receiver.options(constraint="id <> 100")}, **WINDOWS)
+    gateway.configure_job(sender.options(), {"out": receiver.options(constraint="id <> 100")}, **WINDOWS)
     gateway.signal(signal.SIGHUP)
     gateway.wait_for_log("is changed")
     receiver.resume()

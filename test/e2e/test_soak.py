@@ -60,7 +60,7 @@ class Service:
         polled = self.postgres.options(query="SELECT * FROM landed", id_field="id", poll_interval="1s", schema=SCHEMA)
         jobs = {
             "inbound": {
-                "source": self.sender.options(data_receive_timeout=0, reconnect_interval=1, journal_max_size="8MiB"),
+                "source": self.sender.options(reconnect_interval=1, journal_max_size="8MiB"),
                 "mark_end_of_wave": "window_punctuations",
                 "outputs": {
                     "topic": {**topic, "constraint": f"id > {-1 - self.reloads}"},

@@ -256,6 +256,7 @@ def test_check_refuses_deletes_for_an_output_without_a_key(sqlite, gateway):
 
 
 def test_two_outputs_share_a_sqlite_file(sqlite, gateway, load):
+    sqlite.run("PRAGMA journal_mode = WAL")  # Of two that switch at the same moment, SQLite has one try again.
     even = sqlite.options(table="even", auto_create=True, constraint="Mod(id, 2) = 0")
     odd = sqlite.options(table="odd", auto_create=True, otherwise=True)
 
@@ -398,7 +399,7 @@ def test_a_stale_writer_is_fenced(database, new_gateway, kafka):
     topic.produce(people((1, "a")))
     stale.prepare_for_sigstop()
     stale.start()
-    database.wait_for_count("main", 1)
+    stale.wait_for_status(lambda job: job["outputs"][0]["delivered"])  # SQLite shows a commit before it unlocks.
 
     stale.signal(signal.SIGSTOP)
     topic.produce(people((2, "a")))

@@ -239,11 +239,10 @@ def test_a_silent_connection_meets_its_deadline(request, server, gateway, closin
 
     proxy.stall()
     gateway.wait_for_log(r"no answer for 1 s \(timeout\); trying again")
-    status = gateway.command("status", gateway.config, "--json").stdout
+    gateway.wait_for_status(lambda job: job["source"]["details"]["poll_age_seconds"] >= 1)
     database.run("INSERT INTO t VALUES (2)")
     proxy.resume()
 
-    assert float(status.split('"poll_age_seconds":')[1].split(",")[0].split("}")[0]) >= 1
     assert wait_for_ids(gateway, 2) == [1, 2]
 
 

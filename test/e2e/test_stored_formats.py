@@ -37,7 +37,7 @@ class Installation:
         database = {"type": "sql", "url": f"sqlite:{HERE}/test.db"}
         jobs = {
             "stream": {
-                "source": self.sender.options(data_receive_timeout=0),
+                "source": self.sender.options(),
                 "mark_end_of_wave": "window_punctuations",
                 "outputs": {
                     "topic": self.topic.options(),

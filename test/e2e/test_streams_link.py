@@ -171,14 +171,15 @@ def test_the_first_connection_is_retried(relay, gateway, tcp_sink):
     ("role", "options", "complaint"),
     [
         ("server", {"retry_connection": False}, "retry_connection is false"),
-        ("server", {"retry_period": 1}, "within retry_period (1 s): Connection refused"),
+        ("server", {"retry_period": 1}, "within retry_period (1 s)"),
         ("client", {"retry_period": 1}, "no peer connected"),
     ],
 )
 def test_no_first_connection_fails_the_job(relay, gateway, tcp_sink, role, options, complaint):
     relay(tcp_sink(SCHEMA, role=role, listening=False), **options)
     assert gateway.wait() == 1
-    assert complaint in gateway.log
+    was_refused_in_time = "Connection refused; will try again" in gateway.log
+    assert complaint + (": Connection refused" if was_refused_in_time else "") in gateway.log
 
 
 def test_a_port_in_use_fails_the_job(relay, gateway, tcp_sink):

@@ -73,7 +73,7 @@ def test_a_stop_ends_between_tuples_though_the_peer_has_stalled(gateway, deliver
 
 def test_a_close_between_waves_is_noticed_at_once_and_doubles_nothing(relay, gateway, tcp_sink):
     sender = tcp_sink(SCHEMA)
-    receiver = relay(sender, data_receive_timeout=0, job={"mark_end_of_wave": "record_count", "record_count": 2})
+    receiver = relay(sender, job={"mark_end_of_wave": "record_count", "record_count": 2})
     sender.send(ROWS[:2])
     receiver.wait_for_rows(2)
     receiver.disconnect()

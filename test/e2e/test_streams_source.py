@@ -10,7 +10,7 @@ from support.spl import handshake
 from support.spl.types import parse_type
 from support.streams import FINAL
 from support.vectors import each_vector, expected_records, has_delay_field, needs_vectors
-from support.waiting import wait_until
+from support.waiting import PATIENCE, wait_until
 
 SCHEMA = "tuple<int64 id,rstring note>"
 ROWS = [{"id": number, "note": f"row {number}"} for number in range(4)]
@@ -100,11 +100,15 @@ def test_corruption_keeps_what_came_before_and_says_where(relay, gateway, tcp_si
 def test_a_stream_that_is_always_corrupt_fails_the_job_without_spinning(relay, gateway, tcp_sink):
     sender = tcp_sink(SCHEMA)
     relay(sender, reconnect_period=3, reconnect_interval="30m")
-    for count in (1, 2):
-        sender.send_bytes(sender.encode(ROWS) + b"\x07")
-        gateway.wait_for_log("link break", count)
-        sender.disconnect()
+    start, connections = time.monotonic(), 0
+    while gateway.is_running() and time.monotonic() < start + PATIENCE:
+        if sender.try_to_connect():
+            connections += 1
+            sender.send_bytes(sender.encode(ROWS) + b"\x07")
+            gateway.wait_for_log("link break", connections)
+            sender.disconnect()
     assert gateway.wait() == 1
+    assert 2 <= connections <= 1 + (time.monotonic() - start) / 2, "only one that lasted for 2 s earns a third"
     assert "within reconnect_period (3 s): corrupt data" in gateway.log
 
 
@@ -180,8 +184,9 @@ def test_a_full_journal_pauses_reading_and_the_timeout(gateway, tcp_sink, tcp_so
 def test_a_stop_keeps_the_tuples_that_only_the_kernel_had(gateway, tcp_sink, tcp_source):
     sender, receiver = tcp_sink(SCHEMA), tcp_source(SCHEMA, listening=False)
     output = receiver.options(retry_interval=1, retry_period="forever")
-    gateway.configure_job(sender.options(journal_max_size="1MiB", data_receive_timeout=0), {"out": output})
+    gateway.configure_job(sender.options(journal_max_size="1MiB"), {"out": output})
     gateway.start()
+    gateway.wait_for_log("source: connected")
     rows = []
     while not stays_unread(sender):
         rows.append({"id": len(rows), "note": "x" * 20_000})

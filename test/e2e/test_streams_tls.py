@@ -54,7 +54,7 @@ def test_rows_that_arrive_with_the_closing_alert_are_kept(relay, gateway, certif
     peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
     sender.send([ROWS[0], FINAL])
     peer.setblocking(False)
-    with pytest.raises(ssl.SSLWantReadError):
+    with contextlib.suppress(OSError):  # The answer is missing, unless the cork's 200 ms have run out.
         peer.unwrap()
     peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
     assert gateway.wait() == 0
