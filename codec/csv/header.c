@@ -199,10 +199,11 @@ enum decode_result csv_find_header(struct decoder *decoder, struct bytes input, 
 {
     struct arena scratch = { 0 };
     struct matcher matcher = matcher_for(decoder, &scratch);
-    struct start start = start_of(input, decoder->options.separator, &scratch, err);
+    struct bytes window = bytes_first(input, decoder->options.max_tuple_size + LONGEST_LINE_END);
+    struct start start = start_of(window, decoder->options.separator, &scratch, err);
     struct candidate found;
-    enum decode_result result = search(&matcher, &start, end == INPUT_ENDS, &found);
-    if (result == DECODE_SHORT && input.size > decoder->options.max_tuple_size) {
+    enum decode_result result = search(&matcher, &start, end == INPUT_ENDS && window.size == input.size, &found);
+    if (result == DECODE_SHORT && window.size < input.size) {
         error_set(err, "found no header within max_tuple_size (%zu bytes)", decoder->options.max_tuple_size);
         result = DECODE_CORRUPT;
     } else if (result == DECODE_ROW) {

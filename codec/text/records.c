@@ -4,7 +4,7 @@
 #include "codec/scalar/utf8.h"
 #include "codec/value_compare.h"
 
-enum { LONGEST_LINE_END = 2, CHEAP_TO_REPARSE = 16 * KIB, FIRST_CAPACITY = 4 };
+enum { CHEAP_TO_REPARSE = 16 * KIB, FIRST_CAPACITY = 4 };
 
 bool text_decoder_plan(struct text_decoder *decoder, parse_record_fn *parse, struct error *err)
 {
@@ -62,6 +62,25 @@ static bool is_unfinished(const struct text_decoder *self, const struct text_inp
     return line_end == window->end || (line_end + 1 == window->end && *line_end == '\r' && !self->search.ends_at_once);
 }
 
+/* Most records are sound and lie well inside the input, and need no search for their end. */
+static ALWAYS_INLINE bool decode_if_well_inside(const struct text_decoder *self, struct bytes input,
+                                                struct arena *arena, struct row *row, struct error *err)
+{
+    struct text_input window = window_on(self, input, arena, err);
+    const char *after = self->parse(self, &window, input.data, row);
+    if (UNLIKELY(!after || window.end - after < LONGEST_LINE_END))
+        return false;
+    row->raw = text_between(input.data, skip_line_end(after, window.end));
+    return true;
+}
+
+static bool starts_with_long_line(const struct text_decoder *self, struct bytes input)
+{
+    size_t limit = self->base.options.max_tuple_size;
+    return !self->base.is_mid_record && input.size > limit &&
+           find_line_end(input.data, input.data + limit + 1) > input.data + limit;
+}
+
 /* The first line is known to be whole, and is the row's `raw`. */
 static enum decode_result decode_from_whole_line(struct text_decoder *self, struct bytes input, enum input_end end,
                                                  struct arena *arena, struct row *row, struct error *err)
@@ -98,6 +117,15 @@ __attribute__((noinline)) static enum decode_result decode_with_care(struct text
     }
     if (!text_is_worth_parsing(self, input, end))
         return DECODE_SHORT;
+    if (starts_with_long_line(self, input)) { /* which may hold many short records */
+        if (end == INPUT_CONTINUES && input.size < self->base.options.max_tuple_size + LONGEST_LINE_END)
+            return DECODE_SHORT;
+        if (decode_if_well_inside(self, input, arena, row, err)) {
+            self->has_begun = true;
+            self->search.searched = self->too_few = 0;
+            return DECODE_ROW;
+        }
+    }
     struct bytes line;
     enum line_result result = line_take(&self->base, &self->search, input, end, arena, row, &line);
     if (result == LINE_SHORT)
@@ -114,15 +142,9 @@ enum decode_result text_decode(struct decoder *decoder, struct bytes input, enum
         decode_message(self, input, arena, row, err);
         return DECODE_ROW;
     }
-    if (LIKELY(self->has_begun && !self->search.searched && !self->too_few && !decoder->is_mid_record)) {
-        /* Most records are sound and lie well inside the input, and need no search for their end. */
-        struct text_input window = window_on(self, input, arena, err);
-        const char *after = self->parse(self, &window, input.data, row);
-        if (LIKELY(after && window.end - after >= LONGEST_LINE_END)) {
-            row->raw = text_between(input.data, skip_line_end(after, window.end));
-            return DECODE_ROW;
-        }
-    }
+    if (LIKELY(self->has_begun && !self->search.searched && !self->too_few && !decoder->is_mid_record) &&
+        decode_if_well_inside(self, input, arena, row, err))
+        return DECODE_ROW;
     return decode_with_care(self, input, end, arena, row, err);
 }
 

@@ -5,6 +5,8 @@
 #include "codec/json/scalars.h"
 #include "codec/text/lines.h"
 
+enum { LONGEST_LINE_END = 2 };
+
 struct text_input {
     const char *end;
     struct arena *arena;
