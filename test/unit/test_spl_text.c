@@ -46,6 +46,7 @@ static void a_long_record_is_refused_and_reading_goes_on(void **state)
                  "[\"123456\"]\nbad row: line 2: the record is longer than max_tuple_size (8 bytes)\n"
                  "bad row: line 3: a quote or bracket is not closed within max_tuple_size (8 bytes)\n"
                  "[\"1\"]\n[\"2\"]\n[\"3\"]\n[\"4\"]\n");
+    assert_reads(TXT("int8 n", { .max_tuple_size = 8 }), "{n=1}{n=2}{n=3}{n=4}\n", "[1]\n[2]\n[3]\n[4]\n");
 }
 
 static void punctuations_are_marks_and_watermarks_nothing(void **state)

@@ -39,7 +39,7 @@ def hang_up(peer: socket.socket) -> None:
 def receive_queue(local: tuple[str, int], remote: tuple[str, int]) -> int:
     """The bytes that wait in the kernel for whichever process holds this end of a loopback connection."""
     ends = rf":{local[1]:04X} \w+:{remote[1]:04X} \w\w \w+:(\w+)"
-    found = re.search(ends, Path("/proc/net/tcp").read_text())
-    if not found:
-        raise ConnectionError("the other end of the connection is gone")
-    return int(found[1], 16)
+    for _ in range(3):  # The listing can skip a line while other sockets come and go.
+        if found := re.search(ends, Path("/proc/net/tcp").read_text()):
+            return int(found[1], 16)
+    raise ConnectionError("the other end of the connection is gone")
