@@ -5,7 +5,7 @@
 enum { LIMIT_SECONDS = 10, READ_SIZE = 64 * KIB };
 
 /* How long a server that sends no session ticket has to object to our certificate. */
-#define VERDICT_TIME SECOND
+#define VERDICT_TIME (5 * SECOND)
 
 struct greeting {
     struct connection *connection;

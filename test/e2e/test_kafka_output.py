@@ -80,6 +80,18 @@ def test_rows_without_a_key_spread_over_the_partitions_in_runs(deliver, kafka):
     assert not any(message.ends_wave or message.key for message in messages)
 
 
+def test_a_commit_uses_four_of_many_partitions_and_the_next_goes_on(gateway, tcp_sink, kafka):
+    sender, topic, size = tcp_sink(NUMBERED), kafka.topic(12), 8000
+    gateway.configure_job(sender.options(), {"out": topic.options()}, mark_end_of_wave="window_punctuations")
+    gateway.start()
+    used = []
+    for last in (size, 2 * size, 3 * size):
+        sender.send([*numbered(last - size + 1, last), WINDOW])
+        used.append({message.partition for message in topic.wait_for_messages(last) if message.row["id"] > last - size})
+    assert [len(partitions) for partitions in used] == [4, 4, 4]
+    assert set().union(*used) == set(range(12))
+
+
 @pytest.mark.parametrize("key", [{}, {"key": "id"}], ids=["unkeyed", "keyed"])
 def test_the_last_record_of_a_wave_in_each_partition_has_the_header(deliver, kafka, key):
     topic = kafka.topic(3)
