@@ -13,7 +13,8 @@ static void write_type(const struct type *type, int depth, struct buffer *out);
 
 static void write_attribute(const char *name, const char *value, struct buffer *out)
 {
-    static const char *const escapes[] = { ['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;" };
+    static const char *const escapes[] = { ['"'] = "&quot;", ['&'] = "&amp;",  ['<'] = "&lt;",  ['>'] = "&gt;",
+                                           ['\t'] = "&#9;",  ['\n'] = "&#10;", ['\r'] = "&#13;" };
     buffer_printf(out, " %s=\"", name);
     for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
         if (*c < COUNT_OF(escapes) && escapes[*c])
@@ -119,7 +120,10 @@ static void write_type(const struct type *type, int depth, struct buffer *out)
 
 void wire_format_write_xml(const struct wire_format *offer, struct buffer *out)
 {
-    buffer_printf(out, "%s format=\"streams_%s\"", opening, offer->format);
+    char *format = xformat("streams_%s", offer->format);
+    buffer_append_text(out, opening);
+    write_attribute("format", format, out);
+    free(format);
     if (offer->compression[0])
         write_attribute("compression", offer->compression, out);
     if (offer->encoding[0])
