@@ -18,8 +18,8 @@ from types import ModuleType
 from bench import comparisons
 from bench.chart import chart
 from bench.comparisons import streams_to_kafka
-from bench.endpoints import new_topic
-from bench.measure import Measurement
+from bench.endpoints import kcat_consumer, new_topic
+from bench.measure import Measurement, measure
 from bench.results import Result, detail_tables
 from bench.shapes import TRADES, Shape
 from bench.targets import NEEDED, targets_table
@@ -36,12 +36,13 @@ def all_comparisons() -> Iterator[tuple[str, ModuleType, Shape]]:
 
 
 def warm_up(kafka: Kafka) -> None:
-    """A new broker takes twice as long until its code is compiled, which is after some millions of rows."""
+    """For its first dozen runs, a new broker spends up to a core on compiling its own code."""
     with tempfile.TemporaryDirectory(prefix="wavegate-bench-") as folder:
         workload = Workload(TRADES, TRADES.rows, Path(folder))
-        for program in [streams_to_kafka.kcat, streams_to_kafka.wavegate] * 4:
+        for program in [streams_to_kafka.kcat, *[streams_to_kafka.wavegate] * 3] * 4:
             with new_topic(kafka) as topic:
                 program(workload, topic)
+                measure(kcat_consumer(topic), workload.folder)
 
 
 @contextlib.contextmanager

@@ -65,6 +65,7 @@ def measure(
     log, memory = folder / "program.log", folder / "memory.txt"
     # A direct child's peak memory would start from this process's own, so a small program stands between.
     words = [str(word) for word in ("time", "--format=%M", f"--output={memory}", *command)]
+    os.sync()  # or the kernel would write the files of earlier runs during this one
     with log.open("wb") as errors, open(output or os.devnull, "wb") as printed:
         start = time.perf_counter()
         child = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=printed, stderr=errors, process_group=0)
