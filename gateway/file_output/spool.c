@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "codec/base/checksum.h"
 #include "gateway/core/files.h"
 #include "gateway/file_output/local.h"
 

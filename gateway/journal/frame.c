@@ -2,7 +2,8 @@
 
 #include <endian.h>
 #include <sys/param.h>
-#include <xxhash.h>
+
+#include "codec/base/checksum.h"
 #ifdef __x86_64__
 #include <xxh_x86dispatch.h> /* the same hashes, by the widest vector instructions that the processor has */
 #endif
