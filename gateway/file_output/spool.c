@@ -92,7 +92,10 @@ bool spool_write(struct spool_cursor *cursor, struct bytes frames, struct error 
     if (!cursor->path &&
         !(open_segment(cursor, cursor->offset, O_WRONLY | O_CREAT | O_TRUNC, err) && sync_parent(cursor->path, err)))
         return false;
-    if (!write_at(cursor->fd, frames, cursor->offset - cursor->segment_start))
+    off_t at = cursor->offset - cursor->segment_start;
+    if (frames.size > 64 * KIB) /* Blocks cost less all at once. If there are too few, the write says so. */
+        (void)fallocate(cursor->fd, FALLOC_FL_KEEP_SIZE, at, (off_t)frames.size);
+    if (!write_at(cursor->fd, frames, at))
         return disk_error(err, "write", cursor->path);
     cursor->offset += (int64_t)frames.size;
     return true;
