@@ -33,6 +33,7 @@ enum compression compression_detect(struct bytes start)
     if (start.size >= 3 && memcmp(start.data, "\x1f\x8b\x08", 3) == 0)
         return COMPRESSION_GZIP;
     bool is_bzip2 = start.size >= COMPRESSION_SIGNATURE_SIZE && memcmp(start.data, "BZh", 3) == 0 &&
+                    start.data[3] >= '1' && start.data[3] <= '9' &&
                     (memcmp(start.data + 4, "1AY&SY", 6) == 0 || memcmp(start.data + 4, "\x17rE8P\x90", 6) == 0);
     return is_bzip2 ? COMPRESSION_BZIP2 : COMPRESSION_NONE;
 }
