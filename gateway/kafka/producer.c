@@ -160,6 +160,8 @@ static void say_farewell(void *context)
     rd_kafka_t *handle = producer->client->handle;
     if (producer->in_commit && producer->options.transactional && !producer->transaction_error)
         rd_kafka_error_destroy(rd_kafka_abort_transaction(handle, ABORT_TIMEOUT));
+    /* librdkafka frees its last error twice if a request is refused while the handle is being destroyed. */
+    rd_kafka_purge(handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
     if (producer->checkpoint_topic)
         rd_kafka_topic_destroy(producer->checkpoint_topic);
 }

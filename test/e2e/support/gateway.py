@@ -19,7 +19,7 @@ BUILD = ROOT / {"": "build", "thread": "build/threads"}.get(os.environ.get("SANI
 JOB = "main"
 CURRENT_LIBRDKAFKA = os.environ.get("LIBRDKAFKA") == "current"
 
-SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|Sanitizer: CHECK|: runtime error: ")
 CRASHES = {-signal.SIGABRT, -signal.SIGBUS, -signal.SIGFPE, -signal.SIGILL, -signal.SIGPIPE, -signal.SIGSEGV}
 
 SUMMARY = re.compile(r"output (\S+): (\d+) read = (\d+) delivered \+ (\d+) filtered \+ (\d+) rejected \+ (\d+) pending")
