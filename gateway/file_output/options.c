@@ -2,7 +2,6 @@
 
 #include "gateway/config/avro_options.h"
 #include "gateway/config/extension.h"
-#include "gateway/core/log.h"
 #include "gateway/core/loop.h"
 #include "gateway/engine/source.h"
 
@@ -115,14 +114,11 @@ static bool check_format(const struct file_output_options *options, const struct
  */
 static void limit_waiting_rows(struct file_output_options *options, const struct section *section)
 {
-    if (options->merge_type == NO_MERGE) {
+    if (options->merge_type == NO_MERGE)
         options->max_waiting_size = endless_waiting_size;
-        return;
-    }
-    struct error notice;
-    section_error(section, "merge_type", &notice,
-                  "all rows wait in the state folder until the job ends or stops; if it runs on, set roll_interval");
-    log_warning(NULL, "%s", notice.text);
+    else
+        section_warn(section, "merge_type",
+                     "all rows wait in the state folder until the job ends or stops; if it runs on, set roll_interval");
 }
 
 bool file_output_options_check(struct file_output_options *options, const struct job_config *job,

@@ -4,9 +4,6 @@
 #include <sys/param.h>
 
 #include "codec/base/checksum.h"
-#ifdef __x86_64__
-#include <xxh_x86dispatch.h> /* the same hashes, by the widest vector instructions that the processor has */
-#endif
 
 #include "gateway/core/files.h"
 

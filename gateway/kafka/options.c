@@ -1,9 +1,10 @@
 #include "gateway/kafka/options.h"
 
-#include "codec/base/ascii.h"
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#include "codec/base/ascii.h"
 
 const struct option_spec kafka_option_specs[] = {
     { "brokers", OPTION_LIST, offsetof(struct kafka_options, brokers), .required = true,
